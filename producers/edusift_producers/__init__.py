@@ -1,0 +1,1 @@
+"""What puts work in: the command line, the supervisor and the demo."""

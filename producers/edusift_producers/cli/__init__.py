@@ -1,0 +1,24 @@
+"""The `edusift` command. Modules here import the library inside their commands, to start fast."""
+
+import sys
+
+import typer
+
+from edusift.errors import EdusiftError, UsageError
+from edusift_producers.cli.terminal import Exit, say
+
+app = typer.Typer(
+    help="Find the educational part of the web: score, crawl and tag text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except EdusiftError as error:
+        say(f"Error: {error}")
+        sys.exit(Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED)

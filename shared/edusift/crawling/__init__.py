@@ -1,0 +1,1 @@
+"""Fetching, politeness, the frontier, and the value of links and domains."""

@@ -1,0 +1,1 @@
+"""The document record, file readers and writers, and HTML to text."""

@@ -1,0 +1,68 @@
+"""One spelling for each URL, and the host and domain that it belongs to."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from can_ada import URL, parse
+
+MAX_URL_CHARS = 2000
+
+_NOISE_PARAMETER = re.compile(
+    r"(?:utm_\w+|[gdf]b?clid|msclkid|yclid|mc_[ce]id|_ga|_gl|igshid|replytocom"
+    r"|(?:php|j|asp)?sess(?:ion)?[_-]?id\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|(?:s|sid|session)=[0-9a-f-]{16,}$",
+    re.IGNORECASE,
+)
+_PATH_SESSION = re.compile(r";(?:j|php)?sess(?:ion)?id=[^/]*", re.IGNORECASE)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+
+
+def normalise_url(url: str, base: URL | None = None) -> str | None:
+    """Resolve `url` as a browser would; drop fragment, credentials, tracking and session ids.
+
+    Returns None for anything but an HTTP or HTTPS URL of at most `MAX_URL_CHARS` characters.
+    """
+    try:
+        parsed = parse(url) if base is None else base + url
+    except (ValueError, TypeError):  # TypeError: a lone surrogate.
+        return None
+    if parsed.protocol not in ("http:", "https:"):
+        return None
+    path, query = parsed.pathname, parsed.search
+    if ";" in path:
+        path = _PATH_SESSION.sub("", path)
+    if query:
+        kept = [p for p in query[1:].split("&") if p and not _NOISE_PARAMETER.match(p)]
+        query = "?" + "&".join(sorted(kept, key=lambda p: p.partition("=")[0])) if kept else ""
+    result = f"{parsed.origin}{path}{query}"
+    if "%" in result:
+        result = _ESCAPE.sub(_plain_escape, result)
+    return result if len(result) <= MAX_URL_CHARS else None
+
+
+def _plain_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _UNRESERVED.match(character) else escape[0].upper()
+
+
+def host_of(url: str) -> str:
+    """The host of a normalised URL, with its port unless that is the scheme's own."""
+    return url.split("/", 3)[2]
+
+
+@lru_cache(maxsize=100_000)
+def domain_of(host: str) -> str:
+    """The registrable domain by the public suffix list. An address is its own domain."""
+    name = host.partition(":")[0]
+    if host.startswith("[") or name.replace(".", "").isdigit():
+        return host
+    return _suffix_list().privatesuffix(name) or host
+
+
+@cache
+def _suffix_list() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -1,0 +1,1 @@
+"""The folded fastText kernel, model files and training."""

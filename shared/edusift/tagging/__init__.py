@@ -1,0 +1,1 @@
+"""Keyphrase tags for articles."""

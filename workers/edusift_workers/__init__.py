@@ -1,0 +1,1 @@
+"""The Celery workers: one thin module a queue."""
