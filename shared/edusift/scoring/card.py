@@ -1,0 +1,119 @@
+"""What one of our own models carries with it: text preparation, label weights, language rule.
+
+The card follows the fastText bytes, where fastText never reads, as
+
+    JSON | its length, 8 bytes little-endian | b"edusift1"
+"""
+
+import json
+import os
+import shutil
+import struct
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edusift.errors import ModelError
+
+Preparation = Literal["none", "lines", "words-1"]
+"""`none` is fastText's own splitting, `lines` is DCLM's, and `words-1` is `prepare`."""
+
+FORMAT = 1
+_MAGIC = b"edusift1"
+_FOOTER = struct.Struct("<Q8s")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LanguageRule:
+    """When a text is in another language, and so gets no score.
+
+    A *word* is a prepared token that starts with a letter: numbers and punctuation tell nothing.
+    It is *known* if it is in `known_words`. Otherwise it is *foreign* if it is in `foreign_words`
+    or holds a character beyond ASCII. The lists are apart from the model's vocabulary, which
+    pruning thins out.
+
+    A text gets no score when it has at least `min_words` words, fewer than `min_known_share` of
+    them are known, and at least `min_foreign_share` are foreign. The last test keeps a score for
+    code and for tables of names, whose words are unknown without being another language's.
+    """
+
+    min_words: int
+    min_known_share: float
+    min_foreign_share: float
+    known_words: tuple[str, ...] = ()
+    foreign_words: tuple[str, ...] = ()
+
+    def rejects(self, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Apply the rule to rows of (words, known, foreign), as `Scorer.word_counts` gives."""
+        words, known, foreign = counts.T
+        rejected: NDArray[np.bool_] = (
+            (words >= self.min_words)
+            & (known < self.min_known_share * words)
+            & (foreign >= self.min_foreign_share * words)
+        )
+        return rejected
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Card:
+    """How to use a model. `weights` names labels without `__label__`; `about` is free JSON."""
+
+    weights: Mapping[str, float]
+    preparation: Preparation = "words-1"
+    language: LanguageRule | None = None
+    about: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> "Card":
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        language = fields["language"]
+        if language is not None:
+            lists = {name: tuple(language[name]) for name in ("known_words", "foreign_words")}
+            language = LanguageRule(**language | lists)
+        return cls(**{**fields, "language": language})
+
+
+def read_card(path: Path) -> Card | None:
+    """The card of a model file, or None if it is a plain fastText file."""
+    with path.open("rb") as file:
+        end = file.seek(0, os.SEEK_END) - _FOOTER.size
+        if end < 0:
+            return None
+        file.seek(end)
+        length, magic = _FOOTER.unpack(file.read())
+        if magic != _MAGIC:
+            return None
+        file.seek(max(end - length, 0))
+        body = file.read(min(length, end))
+    try:
+        fields = json.loads(body)
+        if fields.pop("format") > FORMAT:
+            raise ModelError(f"{path} was made by a newer edusift. Upgrade edusift to use it.")
+        return Card.from_fields(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{path} is damaged: its card cannot be read. Copy it again.") from error
+
+
+def stamp(trained: Path, card: Card, destination: Path) -> None:
+    """Write the plain fastText file `trained`, with `card`, to `destination`.
+
+    The file is loaded back before it takes its name, so a full disk cannot leave a broken model.
+    """
+    body = json.dumps({"format": FORMAT, **asdict(card)}, ensure_ascii=False).encode()
+    partial = destination.with_name(f".{destination.name}.{os.getpid()}.partial")
+    try:
+        shutil.copyfile(trained, partial)
+        with partial.open("ab") as file:
+            file.write(body + _FOOTER.pack(len(body), _MAGIC))
+            file.flush()
+            os.fsync(file.fileno())
+        read_card(partial)
+        partial.replace(destination)
+    except OSError as error:
+        raise ModelError(f"Cannot write the model {destination}: {error.strerror}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
