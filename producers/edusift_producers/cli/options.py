@@ -1,0 +1,82 @@
+"""Arguments and options that mean the same in every command."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="Files, folders, globs, URLs such as s3:// and hf://, or - for standard input.",
+        show_default=False,
+    ),
+]
+Output = Annotated[
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="OUT",
+        help="A file whose ending gives the format, or - for standard output.",
+        show_default=False,
+    ),
+]
+OutputOrFolder = Annotated[
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="OUT",
+        help="A file whose ending gives the format, a folder for one output per input, or -.",
+        show_default=False,
+    ),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Rejects = Annotated[
+    str | None,
+    Option(
+        "--rejects",
+        metavar="FILE",
+        help="Where bad rows go, with file, line and reason. Default: a *.rejects.jsonl file.",
+    ),
+]
+InputFormat = Annotated[
+    str | None,
+    Option(
+        "--input-format",
+        metavar="ENDING",
+        help="Read every input as jsonl, json, parquet, csv, tsv, warc, wet, txt or html.",
+    ),
+]
+OutputFormat = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="ENDING",
+        help="The format for a folder or for -, such as parquet or jsonl.zst.",
+    ),
+]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="A fastText model: a path or hf://repo/file. Default: the built-in one.",
+    ),
+]
+Weights = Annotated[
+    str | None,
+    Option("--weights", metavar="LABEL=X,...", help="What each label is worth, as in hq=1,cc=0."),
+]
+Workers = Annotated[
+    int | None, Option("--workers", min=1, metavar="N", help="Cores to use. Default: all.")
+]
+TextField = Annotated[
+    str, Option(metavar="NAME", help="The field with the text. Dots reach into nested objects.")
+]
+IdField = Annotated[str, Option(metavar="NAME", help="The field with the id.")]
+UrlField = Annotated[str, Option(metavar="NAME", help="The field with the URL.")]
+TitleField = Annotated[str, Option(metavar="NAME", help="The field with the title.")]
+PublishedField = Annotated[str, Option(metavar="NAME", help="The field with the date.")]

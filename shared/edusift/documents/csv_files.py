@@ -1,0 +1,179 @@
+"""CSV and TSV, as programs and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from edusift.documents.batches import (
+    MAX_ROW_BYTES,
+    TOO_LARGE,
+    Batch,
+    Fields,
+    Row,
+    batch_of,
+    in_blocks,
+    matching_key,
+    to_utf8,
+)
+from edusift.documents.drafts import Draft, Spool
+from edusift.documents.formats import Format, Kind
+from edusift.documents.rejects import Reason, Rejection
+from edusift.documents.values import as_string
+from edusift.errors import FileError
+
+_HEADER_LINES = 30
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+(?:[eE][+-]?\d+)?\Z)[=+@-]")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+
+class CsvBatch(Batch):
+    """Its cells came from a table, so they go back to one unchanged."""
+
+
+@dataclass(frozen=True, slots=True)
+class CsvBlock:
+    file: str
+    items: list[tuple[int, Row] | Rejection]
+    lines: Sequence[int]
+
+    def parse(self, fields: Fields) -> Batch:
+        return batch_of(self.file, self.items, fields, CsvBatch)
+
+
+def read_csv(file: str, stream: io.BufferedReader, kind: Kind, text: str) -> Iterator[CsvBlock]:
+    """The header is the first line that names the `text` column, and gives the separator."""
+    decoded = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+    lines = iter(lambda: decoded.readline(MAX_ROW_BYTES), "")
+    head = list(itertools.islice(lines, _HEADER_LINES))
+    if any(line.strip() for line in head):
+        skipped, separator, names = _find_header(file, head, kind, text)
+        records = _records(file, itertools.chain(head[skipped:], lines), separator, skipped + 1)
+        for items in in_blocks(_rows(file, records, names)):
+            yield CsvBlock(
+                file, items, [i.line if isinstance(i, Rejection) else i[0] for i in items]
+            )
+
+
+def _find_header(file: str, head: list[str], kind: Kind, text: str) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(head, 1):
+        separators = "\t,;|" if kind is Kind.TSV else ",;\t|"
+        readings = [
+            (s, next(csv.reader([line], delimiter=s, skipinitialspace=True), []))
+            for s in separators
+        ]
+        for separator, names in sorted(readings, key=lambda reading: -len(reading[1])):
+            if matching_key(names, text) is None:
+                continue
+            if repeated := [name for name, n in Counter(names).items() if name and n > 1]:
+                raise FileError(f"{file} has two columns named {repeated[0]!r}. Rename one.")
+            return number, separator, names
+    raise FileError(
+        f"{file} has no column {text!r}; its first line is {head[0].strip()[:120]!r}. "
+        "Name the column that holds the text with --text-field."
+    )
+
+
+def _records(
+    file: str, lines: Iterator[str], separator: str, number: int
+) -> Iterator[tuple[int, str, list[str] | None]]:
+    """Each record's first line number, its text, and its cells unless its quotes are broken."""
+    taken: list[str] = []
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            if len(line) == MAX_ROW_BYTES:
+                raise FileError(f"{file}, line {number}: {TOO_LARGE}.")
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(feed(), delimiter=separator, strict=True)
+    while True:
+        cells: list[str] | None
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells = None
+            if separator == "\t":  # Most TSV writers never quote, so the quote is part of the text.
+                again.extendleft(reversed(taken[1:]))
+                del taken[1:]
+                cells = taken[0].rstrip("\r\n").split("\t")
+                reader = csv.reader(feed(), delimiter=separator, strict=True)
+            elif "expected after" not in str(error):
+                problem = f"is cut off: the quote opened in line {number} never closes"
+                raise FileError(f"{file} {problem}.") from None
+        yield number, "".join(taken), cells
+        number += len(taken)
+        taken.clear()
+
+
+def _rows(
+    file: str, records: Iterable[tuple[int, str, list[str] | None]], names: list[str]
+) -> Iterator[tuple[tuple[int, Row] | Rejection, int]]:
+    width = len(names)
+    while not names[width - 1].strip():
+        width -= 1
+    keys = [name if name or not at else f"column {at + 1}" for at, name in enumerate(names)]
+    for line, raw, cells in records:
+        if cells is not None and (cells == names or not any(map(str.strip, cells))):
+            continue
+        if not raw.isascii() and _UNDECODED.search(raw):
+            reason, detail = Reason.INVALID_UTF8, "not UTF-8; save the file as CSV UTF-8"
+        elif cells is None:
+            reason, detail = Reason.INVALID_CSV, "a quote inside a quoted cell is not doubled"
+        elif len(cells) < width and not raw.endswith(("\n", "\r")):
+            raise FileError(f"{file} is cut off in the middle of line {line}.")
+        elif len(cells) < width or any(cells[len(names) :]):
+            reason, detail = Reason.INVALID_CSV, f"{len(cells)} cells under {width} headings"
+        else:
+            row = dict(zip(keys, cells if any(cells[width:]) else cells[:width], strict=False))
+            yield (line, row), len(raw)
+            continue
+        raw = raw.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        yield Rejection(file=file, line=line, reason=reason, detail=detail, row=raw), len(raw)
+
+
+def to_cells(row: Row) -> dict[str, str]:
+    """Cells that a spreadsheet shows as text: what it would run as a formula gets a leading '."""
+    return {_inert(name): _inert(value) for name, value in row.items()}
+
+
+def _inert(value: Any) -> str:
+    cell = "" if value is None else as_string(value)
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+class CsvSink:
+    """Holds rows on disk until the end, since the last row may bring a new column."""
+
+    def __init__(self, draft: Draft, format: Format) -> None:
+        self._draft, self._format = draft, format
+        self._names: dict[str, None] = {}
+        self._spool = Spool(draft)
+
+    def append(self, rows: Sequence[dict[str, str]]) -> None:
+        for row in rows:
+            self._names.update(dict.fromkeys(row))
+        self._spool.add(rows)
+
+    def finish(self) -> None:
+        self._write([list(self._names)] if self._names else [])
+        for rows in self._spool:
+            self._write([row.get(name, "") for name in self._names] for row in rows)
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _write(self, rows: Iterable[list[str]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t" if self._format.kind is Kind.TSV else ",").writerows(rows)
+        self._draft.write(self._format.compress(to_utf8(text.getvalue())))

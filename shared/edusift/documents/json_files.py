@@ -1,0 +1,179 @@
+"""JSON Lines and JSON arrays. A row keeps its bytes: new fields are spliced into its line."""
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+
+from edusift.documents.batches import (
+    BLOCK_BYTES,
+    MAX_ROW_BYTES,
+    TOO_LARGE,
+    Batch,
+    Fields,
+    Row,
+    Texts,
+    in_blocks,
+    look_up,
+    text_fault,
+    to_utf8,
+)
+from edusift.documents.rejects import Reason, Rejection
+from edusift.documents.values import dump_json
+from edusift.errors import FileError
+
+_SPREAD_OUT = re.compile(rb"\s*(?:\[|\{\s*\n)")
+_BETWEEN_ROWS = re.compile(r"[\s,]*")
+
+
+@dataclass(kw_only=True)
+class JsonBatch(Batch):
+    raw: list[memoryview]
+
+    def rows(self, picked: Sequence[int]) -> list[Row]:
+        # orjson would round integers past 64 bits.
+        return [json.loads(bytes(self.raw[index])) for index in picked]
+
+    def json_lines(self, picked: Sequence[int], additions: Sequence[Row]) -> bytes:
+        """The picked lines, byte for byte, each with its new fields before the closing brace."""
+        pieces: list[bytes | memoryview] = []
+        for index, new in zip(picked, additions, strict=True):
+            line, record = self.raw[index], self.records[index]
+            end = len(line) - 1
+            if not record.keys().isdisjoint(new):
+                end = _start_of_last_fields(bytes(line), record, list(new))
+            if not new:
+                pieces += line, b"\n"
+            elif end > 0:
+                pieces += line[:end], b",%b\n" % orjson.dumps(new)[1:]
+            else:
+                pieces += dump_json(json.loads(bytes(line)) | new), b"\n"
+        return b"".join(pieces)
+
+
+def _start_of_last_fields(line: bytes, record: Row, names: list[str]) -> int:
+    """Where the comma before `names` is, if they end the line as we write them; else -1."""
+    start = line.rfind(b"," + orjson.dumps(names[0]) + b":")
+    if start > 0 and list(record)[-len(names) :] == names:
+        with suppress(orjson.JSONDecodeError):
+            if list(orjson.loads(b"{" + line[start + 1 :])) == names:
+                return start
+    return -1
+
+
+@dataclass(frozen=True, slots=True)
+class JsonBlock:
+    file: str
+    data: bytes  #: Whole lines, each ending in a newline.
+    lines: Sequence[int]
+
+    def parse(self, fields: Fields) -> Batch:
+        lines, records, raw, texts, rejections = [], [], [], [], []
+        for number, line in zip(self.lines, self.data.split(b"\n"), strict=False):
+            line = line.strip().removeprefix(codecs.BOM_UTF8)
+            if not line:
+                continue
+            record, fault = _parse(line)
+            if fault := fault or text_fault(record, fields.text):
+                row = line.decode(errors="backslashreplace")
+                rejections.append(
+                    Rejection(
+                        file=self.file, line=number, reason=fault[0], detail=fault[1], row=row
+                    )
+                )
+                continue
+            lines.append(number)
+            records.append(record)
+            raw.append(memoryview(line))
+            texts.append(to_utf8(look_up(record, fields.text)))
+        return JsonBatch(
+            file=self.file,
+            lines=lines,
+            texts=Texts.pack(texts),
+            rejections=rejections,
+            records=records,
+            raw=raw,
+        )
+
+
+def _parse(line: bytes) -> tuple[Any, tuple[Reason, str] | None]:
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(line), None
+    try:  # Python's own json writes NaN and lone surrogates, which orjson refuses.
+        return json.loads(line.decode()), None
+    except UnicodeDecodeError as error:
+        return None, (Reason.INVALID_UTF8, f"byte {error.start + 1} is not UTF-8")
+    except json.JSONDecodeError as error:
+        return None, (Reason.INVALID_JSON, f"{error.msg}: column {error.pos + 1}")
+    except (RecursionError, ValueError):
+        return None, (Reason.TOO_LARGE, "nested too deeply, or a number of thousands of digits")
+
+
+def read_json(file: str, stream: io.BufferedReader) -> Iterator[JsonBlock]:
+    """Go by the content, since many corpora keep JSON Lines in files named .json."""
+    if stream.peek(3).startswith(codecs.BOM_UTF8):
+        stream.read(3)
+    if not _SPREAD_OUT.match(stream.peek(64)):
+        yield from _read_lines(file, stream)
+        return
+    for rows in in_blocks((row, len(row[1])) for row in _read_values(file, stream)):
+        yield JsonBlock(file, b"".join(row for _, row in rows), [line for line, _ in rows])
+
+
+def _read_lines(file: str, stream: io.BufferedReader) -> Iterator[JsonBlock]:
+    first = 1
+    while data := stream.read(BLOCK_BYTES):
+        rest = stream.readline(MAX_ROW_BYTES)
+        data += rest
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        if len(rest) == MAX_ROW_BYTES:
+            raise FileError(f"{file}, line {first + count}: {TOO_LARGE}. Is it JSON Lines?")
+        if not data.endswith(b"\n"):
+            last = data[data.rfind(b"\n") + 1 :].strip()
+            if last.startswith((b"{", b"\0")) and _parse(last)[1]:
+                raise FileError(f"{file} is cut off in the middle of line {first + count}.")
+            data, count = data + b"\n", count + 1
+        yield JsonBlock(file, data, range(first, first + count))
+        first += count
+
+
+def _read_values(file: str, stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
+    """Stream the items of an array, or indented objects, each as one line with its number."""
+    decoder, utf8 = json.JSONDecoder(), codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    text, at, line, in_array, more = "", 0, 1, False, True
+    while True:
+        start = _BETWEEN_ROWS.match(text, at).end()  # type: ignore[union-attr]
+        line, at = line + text.count("\n", at, start), start
+        if text.startswith("]" if in_array else "[", at):
+            at, in_array = at + 1, not in_array
+            continue
+        try:
+            end = decoder.raw_decode(text, at)[1]
+            if end < len(text) or not more:
+                row = text[at:end].replace("\n", " ") + "\n"
+                yield line, row.encode(errors="surrogateescape")
+                line, at = line + text.count("\n", at, end), end
+                continue
+        except json.JSONDecodeError as error:
+            where = line + text.count("\n", at, error.pos)
+            # No token spans lines, so a fault before the last line read is not for lack of input.
+            if text.find("\n", error.pos) >= 0 or (not more and at < len(text)):
+                problem = f"is cut off or is not valid JSON at line {where}"
+                raise FileError(f"{file} {problem}: {error.msg}.") from None
+        except (RecursionError, ValueError):
+            raise FileError(f"{file}, line {line}: nested too deeply, or a huge number.") from None
+        if not more:
+            if in_array:
+                raise FileError(f"{file} is cut off at line {line}: its array never closes.")
+            return
+        if len(text) - at > MAX_ROW_BYTES:
+            raise FileError(f"{file}, line {line}: {TOO_LARGE}.")
+        data = stream.read(max(BLOCK_BYTES, len(text) - at))
+        text, at, more = text[at:] + utf8.decode(data, final=not data), 0, bool(data)

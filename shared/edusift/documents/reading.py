@@ -1,0 +1,132 @@
+"""The one reader: any source as blocks, as batches or as documents."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from heapq import merge
+from typing import Any
+
+from edusift.documents import storage
+from edusift.documents.batches import Batch, Block, Fields, to_utf8
+from edusift.documents.csv_files import read_csv
+from edusift.documents.formats import DECOMPRESSION_ERRORS, Kind, decompressed
+from edusift.documents.json_files import read_json
+from edusift.documents.page_files import read_page, read_warc
+from edusift.documents.record import Document, content_hash
+from edusift.documents.rejects import Reason, Rejection
+from edusift.documents.sources import Source, find_sources
+from edusift.documents.urls import normalise_url
+from edusift.documents.values import as_string, dump_json, parse_date, parse_id
+from edusift.errors import FileError
+
+__all__ = [
+    "Entry",
+    "Fields",
+    "Source",
+    "check_text_field",
+    "find_sources",
+    "read_batches",
+    "read_blocks",
+    "read_documents",
+]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """A document and where it was read."""
+
+    file: str
+    line: int
+    document: Document
+
+
+def read_documents(source: Source, fields: Fields) -> Iterator[Entry | Rejection]:
+    """Every row of a source in order, as a document or as a rejection.
+
+    NUL becomes a space and a lone surrogate U+FFFD. A numeric id becomes a string; a missing one
+    is the normalised URL, else the text's hash. `url` stays as written; `published` is in UTC.
+    Raises FileError for a file that is cut off or damaged, after the rows before the fault.
+    """
+    for batch in read_batches(source, fields):
+        yield from merge(_entries(batch, fields), batch.rejections, key=lambda item: item.line)
+
+
+def read_batches(source: Source, fields: Fields) -> Iterator[Batch]:
+    """A source's rows in bulk, with every field. Raises FileError as `read_documents` does."""
+    for number, (block, _) in enumerate(read_blocks(source, fields)):
+        batch = block.parse(fields)
+        if number == 0:
+            check_text_field(batch)
+        yield batch
+
+
+def read_blocks(source: Source, fields: Fields) -> Iterator[tuple[Block, int]]:
+    """A source's unparsed blocks, each with the number of the file's bytes read so far."""
+    with storage.translated("read", source.name), storage.open_file(source.location) as raw:
+        if source.size == 0 and source.name.endswith((".gz", ".zst")):
+            raise FileError(f"{source.name} is cut off: it has no bytes at all.")
+        reached = ""
+        try:
+            for block in _blocks(source, raw, fields):
+                yield block, raw.tell() if raw.seekable() else 0
+                reached = f" after line {block.lines[-1]}" if block.lines else reached
+        except DECOMPRESSION_ERRORS as error:
+            raise FileError(f"{source.name} is cut off or damaged{reached}: {error}") from error
+
+
+def check_text_field(first: Batch) -> None:
+    """Stop at a file's first batch if no row has the text field, rather than reject them all."""
+    reasons = {rejection.reason for rejection in first.rejections}
+    if not first.lines and reasons == {Reason.MISSING_TEXT}:
+        raise FileError(
+            f"{first.file} has {first.rejections[0].detail}. "
+            "Name the field that holds the text with --text-field."
+        )
+
+
+def _blocks(source: Source, raw: io.BufferedReader, fields: Fields) -> Iterator[Block]:
+    if source.kind is Kind.PARQUET:
+        from edusift.documents.parquet_files import read_parquet
+
+        return read_parquet(source.name, raw)
+    stream = decompressed(raw)
+    if source.kind is not Kind.HTML and stream.peek(2)[:2] in (codecs.BOM_LE, codecs.BOM_BE):
+        raise FileError(f"{source.name} is in UTF-16. Save it as UTF-8.")
+    if source.kind in (Kind.CSV, Kind.TSV):
+        return read_csv(source.name, stream, source.kind, fields.text)
+    if source.kind in (Kind.WARC, Kind.WET):
+        return read_warc(source.name, stream)
+    if source.kind in (Kind.TEXT, Kind.HTML):
+        return read_page(source, stream)
+    return read_json(source.name, stream)
+
+
+def _entries(batch: Batch, fields: Fields) -> Iterator[Entry | Rejection]:
+    columns = map(batch.column, (fields.id, fields.url, fields.title, fields.published))
+    rows = zip(batch.lines, batch.texts.strings(), *columns, strict=True)
+    for index, (line, text, given_id, given_url, title, published) in enumerate(rows):
+        reason = Reason.INVALID_ID
+        try:
+            own_id = _clean(parse_id(given_id))
+            reason = Reason.INVALID_DATE
+            moment = parse_date(published)
+        except ValueError as error:
+            row = dump_json(batch.rows([index])[0]).decode()
+            yield Rejection(file=batch.file, line=line, reason=reason, detail=str(error), row=row)
+            continue
+        text, url = text.replace("\0", " "), _clean(given_url)
+        document = Document(
+            id=own_id or (url and normalise_url(url)) or content_hash(text),
+            text=text,
+            url=url,
+            title=_clean(title),
+            published=moment,
+        )
+        yield Entry(file=batch.file, line=line, document=document)
+
+
+def _clean(value: Any) -> str | None:
+    if value is None or value != value:  # pandas writes NaN for a missing string.
+        return None
+    return to_utf8(as_string(value)).decode().replace("\0", " ").strip() or None
