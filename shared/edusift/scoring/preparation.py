@@ -5,13 +5,14 @@ them all. Released models depend on `words-1`: a change to it needs a new name.
 """
 
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edusift.scoring import native
 from edusift.scoring.card import Preparation
-from edusift.scoring.intrinsics import compiled, store8
 
 GROWTH = 4
 """A prepared text has at most this many bytes for each byte of the original."""
@@ -33,10 +34,33 @@ def prepare(text: str) -> str:
     of an unspaced script, such as Chinese, is a token. Emoji all become `¤`. Tokens are joined by
     single spaces, and none can be `</s>` or start with `__label__`.
     """
-    data = np.frombuffer(text.encode(errors="replace"), np.uint8)
-    out = np.empty(GROWTH * len(data) + 8, np.uint8)
-    length = replace_characters(data, 0, len(data), replacement_table("words-1"), out)
-    return b" ".join(out[:length].tobytes().split()).decode()
+    return b" ".join(_tokens(text, "words-1")).decode()
+
+
+def split_tokens(text: str, preparation: Preparation) -> list[str]:
+    """The tokens that the kernel finds in a text."""
+    return [token.decode() for token in _tokens(text, preparation)]
+
+
+def encode(texts: Sequence[str]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The texts' UTF-8, end to end, and its offsets. A lone surrogate becomes a question mark."""
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeEncodeError:  # Naming a handler slows every call, and few texts need one.
+        encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)])
+    return np.frombuffer(b"".join(encoded), np.uint8), offsets
+
+
+def _tokens(text: str, preparation: Preparation) -> list[bytes]:
+    if preparation == "none":
+        data, _ = encode([text])
+    else:
+        source, _ = encode([text.strip()])
+        out = np.empty(GROWTH * len(source) + 8, np.uint8)
+        table = replacement_table(preparation)
+        data = out[: native.call("prepare_text", source, len(source), table, out)]
+    return data.tobytes().replace(b"\0", b" ").split()
 
 
 def _word_replacement(character: str) -> str:
@@ -72,27 +96,3 @@ def replacement_table(preparation: Preparation) -> NDArray[np.uint64]:
         others = [" ¤ ".encode() if byte >= 0xF0 else b"" for byte in range(256)]
     entries = [text.encode(errors="replace") for text in texts] + others
     return np.frombuffer(b"".join(e.ljust(7, b"\0") + bytes([len(e)]) for e in entries), "<u8")
-
-
-@compiled
-def replace_characters(
-    data: NDArray[np.uint8], start: int, end: int, table: NDArray[np.uint64], out: NDArray[np.uint8]
-) -> int:
-    """Write `data[start:end]`, replaced by `table`, to `out`, and return its length."""
-    length = 0
-    while start < end:
-        code = np.int64(data[start])
-        start += 1
-        if code >= 0x80:
-            if 0xC2 <= code < 0xE0 and start < end:
-                code = (code & 0x1F) << 6 | data[start] & 0x3F
-                start += 1
-            elif 0xE0 <= code < 0xF0 and start + 1 < end:
-                code = (code & 0x0F) << 12 | (data[start] & 0x3F) << 6 | data[start + 1] & 0x3F
-                start += 2
-            else:
-                code += _PLANE
-        entry = table[code]
-        store8(out, length, entry)
-        length += np.int64(entry) >> 56
-    return length

@@ -1,0 +1,1 @@
+"""The compiled loops. Only `edusift.scoring.native` imports them, and only to compile them."""

@@ -1,0 +1,123 @@
+"""From UTF-8 bytes to tokens. Any bytes are safe, valid UTF-8 or not."""
+
+from numpy import int8, int64, uint32, uint64
+
+from edusift.scoring.kernel.compiler import Bits, Bytes, Integers, step
+from edusift.scoring.kernel.intrinsics import (
+    bit_count,
+    load8,
+    multiply_high,
+    store8,
+    trailing_zeros,
+    word_bits,
+)
+
+FNV_START = uint32(2166136261)
+_ONE = uint64(1)
+_ALL = ~uint64(0)
+_MIXER = uint64(0x9E3779B97F4A7C15)
+_WIDE_SPACES = (0xE19A80, 0xE280A8, 0xE280A9, 0xE280AF, 0xE2819F, 0xE38080)
+
+
+@step
+def replace_characters(data: Bytes, start: int, end: int, table: Bits, out: Bytes, at: int) -> int:
+    """Write `data[start:end]`, replaced by `table`, from `out[at]` on; return where it ends."""
+    while start < end:
+        code = int64(data[start])
+        start += 1
+        if code >= 0x80:
+            if 0xC2 <= code < 0xE0 and start < end:
+                code = (code & 0x1F) << 6 | data[start] & 0x3F
+                start += 1
+            elif 0xE0 <= code < 0xF0 and start + 1 < end:
+                code = (code & 0x0F) << 12 | (data[start] & 0x3F) << 6 | data[start + 1] & 0x3F
+                start += 2
+            else:
+                code += 0x10000
+        entry = table[code]
+        store8(out, at, entry)
+        at += entry_length(entry)
+    return at
+
+
+@step
+def entry_length(entry: uint64) -> int:
+    return int(int64(entry) >> 56)
+
+
+@step
+def _is_space(data: Bytes, start: int, length: int) -> bool:
+    """Whether these bytes are one character that Python's `str.strip` removes."""
+    code = 0
+    for position in range(start, start + length):
+        code = code << 8 | data[position]
+    if length == 1:
+        return 0x09 <= code <= 0x0D or 0x1C <= code <= 0x20
+    if length == 2:
+        return code == 0xC285 or code == 0xC2A0
+    return 0xE28080 <= code <= 0xE2808A or code in _WIDE_SPACES
+
+
+@step
+def strip(data: Bytes, start: int, end: int) -> tuple[int, int]:
+    """`str.strip`, on the bounds of a text."""
+    length = 1
+    while length <= 3 and length <= end - start:
+        if _is_space(data, start, length):
+            start += length
+        elif _is_space(data, end - length, length):
+            end -= length
+        else:
+            length += 1
+            continue
+        length = 1
+    return start, end
+
+
+@step
+def find_edges(text: Bytes, block: int, edges: Integers, count: int) -> int:
+    """Append where tokens start and end in the 64 bytes from `block`; return the new count."""
+    inside = word_bits(text, block)
+    bits = inside ^ (inside << _ONE | word_bits(text, block - 64) >> uint64(63))
+    total: int = count + bit_count(bits)
+    # Whole rounds write past the total, but spare a mispredicted branch in most blocks.
+    while count < total:
+        for lane in range(16):
+            edges[count + lane] = block + trailing_zeros(bits)
+            bits &= bits - _ONE
+        count += 16
+    return total
+
+
+@step
+def fingerprint(text: Bytes, start: int, end: int) -> uint64:
+    """64 bits, never all zero, that stand for a token: exactly so for one of up to eight bytes."""
+    length = end - start
+    head = load8(text, start) & _ALL >> uint64(64 - 8 * min(length, 8))
+    tail = load8(text, end - 8) & (_ALL * uint64(length > 8))
+    mixed = _mix(tail * uint64(2 * length + 1))
+    while start + 16 < end:
+        start += 8
+        mixed = _mix(mixed ^ load8(text, start))
+    return max((head ^ mixed) * _MIXER, _ONE)
+
+
+@step
+def _mix(value: uint64) -> uint64:
+    mixed: uint64 = value * _MIXER ^ multiply_high(value, _MIXER)
+    return mixed
+
+
+@step
+def fnv_step(state: uint32, byte: int) -> uint32:
+    """fastText's hash is FNV-1a, but over bytes taken as signed."""
+    return uint32((state ^ uint32(int8(byte))) * uint32(16777619))
+
+
+@step
+def fnv(text: Bytes, start: int, end: int) -> uint32:
+    state = FNV_START
+    while start < end:
+        state = fnv_step(state, text[start])
+        start += 1
+    return state

@@ -1,0 +1,80 @@
+"""Load the kernel's machine code and call it.
+
+Numba compiles `edusift.scoring.kernel` once for each kind of CPU. Its own cache is not used,
+because importing Numba to read it would cost every process most of its start-up time and memory.
+"""
+
+import ctypes
+from collections.abc import Callable
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+from xxhash import xxh3_64
+
+from edusift.scoring.cache import cached
+
+BATCH = 256
+"""Tokens are looked up this many at a time, give or take those of 64 bytes."""
+PENDING = 1024
+"""The most rows that wait to be added."""
+MARGIN = 64
+"""The zero bytes on each side of a text in scratch space."""
+
+
+class Kind(IntEnum):
+    """What a token counts as. The last two only tell `add_vocabulary` what to do."""
+
+    NO_WORD = 0
+    UNKNOWN = 1
+    KNOWN = 2
+    FOREIGN = 3
+    IGNORED = 4
+    BY_SPELLING = 5
+
+
+def call(name: str, *arguments: int | np.ndarray[Any, Any]) -> int:
+    """Run an entry point of `kernel.rows` without the GIL.
+
+    Arrays go as bare addresses: each must be contiguous, of the right type and large enough.
+    """
+    values = (a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments)
+    return _entry_point(name, len(arguments))(*values)
+
+
+@cache
+def _entry_point(name: str, arity: int) -> Callable[..., int]:
+    engine = _engine()
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arity)
+    function = prototype(engine.get_function_address(name))
+    vars(function)["engine"] = engine  # The code lives only as long as its engine.
+    return function
+
+
+@cache
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(cpu, features, opt=3, jit=True)
+
+    digest = xxh3_64(f"{llvmlite.__version__} {machine.triple} {cpu} {features}".encode())
+    for source in (Path(__file__), *sorted(Path(__file__).with_name("kernel").glob("*.py"))):
+        digest.update(source.read_bytes())
+
+    def write(file: BinaryIO) -> None:
+        from edusift.scoring.kernel.compiler import compile_object
+        from edusift.scoring.kernel.rows import ENTRY_POINTS
+
+        file.write(compile_object(ENTRY_POINTS, machine))
+
+    code = cached(f"{digest.hexdigest()}.o", write).read_bytes()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine

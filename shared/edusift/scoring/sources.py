@@ -1,0 +1,34 @@
+"""Where a model comes from: the package, a path, or the Hugging Face Hub."""
+
+import re
+from pathlib import Path
+
+from edusift.errors import ModelError
+
+DEFAULT_MODEL = Path(__file__).with_name("default.ftz")
+
+# `Path` collapses the two slashes into one.
+_HUB = re.compile(r"hf:/+(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<file>.+)")
+
+
+def pin(source: str | Path) -> str:
+    """The same source, in a form that another working directory does not change."""
+    return str(source) if str(source).startswith("hf:/") else str(Path(source).expanduser().absolute())
+
+
+def locate(source: str | None) -> Path:
+    """The local file of a model, downloaded first if it is named as `hf://owner/repo/file`."""
+    if source is None:
+        return DEFAULT_MODEL
+    if not source.startswith("hf:/"):
+        return Path(source)
+    match = _HUB.fullmatch(source)
+    if match is None:
+        raise ModelError(f"{source} names no file. Write hf://OWNER/REPOSITORY[@REVISION]/FILE.")
+
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(match["repo"], match["file"], revision=match["revision"]))
+    except Exception as error:  # The Hub's errors and its HTTP client's share no base.
+        raise ModelError(f"Cannot download the model {source}: {error}") from error
