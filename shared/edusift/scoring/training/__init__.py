@@ -1,0 +1,1 @@
+"""Training a scorer: a teacher scores text, the scores become classes, fastText learns them."""
