@@ -1,0 +1,150 @@
+"""Phrases in languages other than English, ranked by how often and how early they occur."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+
+import stopwordsiso
+from Stemmer import Stemmer
+
+MAX_WORDS = 4
+MAX_WORD_CHARS = 30
+
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_KANA = re.compile(r"[\u3041-\u30ff]")
+# `\w` leaves out the combining marks that many scripts write their vowels with.
+_LETTERS = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff]+"
+_TOKEN = re.compile(rf"{_LETTERS}(?:-{_LETTERS})*|[^ \u00a0'’]")
+_JAPANESE_TOKEN = re.compile(r"[\u3400-\u9fff々]+|[\u30a1-\u30faー]+|[A-Za-z][\da-zA-Z]*|[^ ]")
+_KOREAN_PARTICLE = re.compile(r"(?<=[가-힣]{2})(?:에서|으로|에게|[은는이가을를의에와과로도])$")
+_CHINESE_NOUNS = ("n", "vn", "an", "l", "j", "eng")
+_CHINESE_MODIFIERS = ("v", "a", "b")
+# Words that may stand inside a term, as in "cycle de l'eau".
+_LINKS = frozenset("de d du des l la del di della dell da do dos das van の".split())  # noqa: SIM905
+
+
+class _Role(Enum):
+    CONTENT = auto()
+    DOUBTFUL = auto()
+    """Part of a term only if the term is repeated."""
+    LINK = auto()
+    BREAK = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class _Token:
+    start: int
+    end: int
+    role: _Role
+
+
+def language_of(text: str, english_share: float) -> str | None:
+    """The likeliest language by script and stop words; None if that is English.
+
+    `english_share` is the share of the text's words that are common English ones.
+    """
+    han, kana = len(_HAN.findall(text)), len(_KANA.findall(text))
+    words = [word for word in _TOKEN.findall(text.lower()) if word[0].isalpha()]
+    if han + kana > len(words) / 2:
+        return "ja" if kana > han / 10 else "zh"
+    votes = Counter(language for word in words for language in _stop_words().get(word, ()))
+    language, count = votes.most_common(1)[0] if votes else ("und", 0)
+    is_latin = sum(word[0] < "\u0250" for word in words) >= len(words) / 2
+    is_english = is_latin and count <= max(1, 0.15 * len(words), 2 * english_share * len(words))
+    return None if is_english else language
+
+
+def stemmer_for(language: str) -> Callable[[list[str]], list[str]]:
+    """A Snowball stemmer; English's, which leaves other scripts alone, where there is none."""
+    try:
+        return Stemmer(language).stemWords  # type: ignore[no-any-return]
+    except KeyError:
+        return Stemmer("en").stemWords  # type: ignore[no-any-return]
+
+
+def rank_phrases(text: str, title_chars: int, language: str) -> list[str]:
+    """The phrases worth a tag, best first. The text begins with its title."""
+    tokens = list(_chinese_tokens(text) if language == "zh" else _tokens(text, language))
+    stems = stemmer_for(language)([text[token.start : token.end].lower() for token in tokens])
+    word_counts = Counter(stems)
+    places: dict[tuple[str, ...], list[int]] = {}
+    for first, stop in _spans(tokens):
+        places.setdefault(tuple(stems[first:stop]), []).append(first)
+
+    scores = {}
+    for key, firsts in places.items():
+        span = tokens[firsts[0] : firsts[0] + len(key)]
+        content = [stem for stem, t in zip(key, span, strict=True) if t.role is not _Role.LINK]
+        in_title = span[0].start < title_chars
+        uses = len(firsts) + in_title
+        is_doubtful = any(token.role is _Role.DOUBTFUL for token in span)
+        if len(firsts) == 1 and (is_doubtful or (len(key) == 1 and not in_title)):
+            continue
+        if is_doubtful and len(key) == 1:
+            continue
+        familiarity = sum(word_counts[stem] ** 0.5 for stem in content) / len(content)
+        earliness = 1 + 1 / (1 + firsts[0] / 50)
+        # Repeating a whole phrase says far more than repeating one of its words.
+        weight = uses**0.5 if len(key) == 1 else uses**1.5 if uses > 1 else 0.8 / len(content)
+        # The last use is the least likely to be in a heading's capitals.
+        phrase = text[tokens[firsts[-1]].start : tokens[firsts[-1] + len(key) - 1].end]
+        scores[phrase] = weight * familiarity * earliness * min(len(phrase.encode()), 10)
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _spans(tokens: list[_Token]) -> Iterator[tuple[int, int]]:
+    for first, token in enumerate(tokens):
+        if token.role in (_Role.LINK, _Role.BREAK):
+            continue
+        for last in range(first, min(first + MAX_WORDS, len(tokens))):
+            if tokens[last].role is _Role.BREAK:
+                break
+            if tokens[last].role is not _Role.LINK:
+                yield first, last + 1
+
+
+def _tokens(text: str, language: str) -> Iterator[_Token]:
+    stop_words = _stop_words()
+    for match in (_JAPANESE_TOKEN if language == "ja" else _TOKEN).finditer(text):
+        word, (start, end) = match[0].lower(), match.span()
+        if word in _LINKS:
+            yield _Token(start, end, _Role.LINK)
+        elif language in stop_words.get(word, ()) or not _could_be_a_word(word):
+            yield _Token(start, end, _Role.BREAK)
+        elif particle := _KOREAN_PARTICLE.search(word):
+            yield _Token(start, end - len(particle[0]), _Role.CONTENT)
+            yield _Token(end - len(particle[0]), end, _Role.BREAK)
+        else:
+            yield _Token(start, end, _Role.CONTENT)
+
+
+def _chinese_tokens(text: str) -> Iterator[_Token]:
+    import rjieba  # Its dictionary takes a tenth of a second to load.
+
+    start = 0
+    for word, part_of_speech in rjieba.tag(text):
+        role = _Role.BREAK
+        if _could_be_a_word(word) and "zh" not in _stop_words().get(word, ()):
+            if part_of_speech.startswith(_CHINESE_NOUNS):
+                role = _Role.CONTENT
+            elif part_of_speech in _CHINESE_MODIFIERS:
+                role = _Role.DOUBTFUL
+        yield _Token(start, start + len(word), role)
+        start += len(word)
+
+
+def _could_be_a_word(word: str) -> bool:
+    return 1 < len(word) <= MAX_WORD_CHARS and word[0].isalpha()
+
+
+@cache
+def _stop_words() -> dict[str, list[str]]:
+    """The languages in which each word is a stop word."""
+    languages: dict[str, list[str]] = {}
+    for language in sorted(stopwordsiso.langs()):
+        for word in stopwordsiso.stopwords(language):
+            languages.setdefault(word, []).append(language)
+    return languages
