@@ -78,7 +78,7 @@ def strip(data: Bytes, start: int, end: int) -> tuple[int, int]:
 def find_edges(text: Bytes, block: int, edges: Integers, count: int) -> int:
     """Append where tokens start and end in the 64 bytes from `block`; return the new count."""
     inside = word_bits(text, block)
-    bits = inside ^ (inside << _ONE | word_bits(text, block - 64) >> uint64(63))
+    bits = inside ^ (inside << _ONE | uint64(count & 1))  # An odd count: inside a token.
     total: int = count + bit_count(bits)
     # Whole rounds write past the total, but spare a mispredicted branch in most blocks.
     while count < total:
