@@ -5,6 +5,7 @@ import sys
 import typer
 
 from edusift.errors import EdusiftError, UsageError
+from edusift_producers.cli import filter, report, score
 from edusift_producers.cli.terminal import Exit, say
 
 app = typer.Typer(
@@ -14,6 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(score.score)
+app.command()(filter.filter)
+app.command()(report.report)
 
 
 def main() -> None:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from edusift.errors import UsageError
+
 Inputs = Annotated[
     list[str],
     Argument(
@@ -80,3 +82,25 @@ IdField = Annotated[str, Option(metavar="NAME", help="The field with the id.")]
 UrlField = Annotated[str, Option(metavar="NAME", help="The field with the URL.")]
 TitleField = Annotated[str, Option(metavar="NAME", help="The field with the title.")]
 PublishedField = Annotated[str, Option(metavar="NAME", help="The field with the date.")]
+Share = Annotated[
+    str | None,
+    Option(
+        "--shard",
+        metavar="I/N",
+        help="Do only share I of N of the inputs, counting from 0, as one task of an array job.",
+    ),
+]
+ScoreField = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Take the scores from this field, whatever made them."),
+]
+
+
+def parse_weights(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        pairs = (item.rsplit("=", 1) for item in text.split(","))
+        return {label.strip(): float(weight) for label, weight in pairs}
+    except ValueError:
+        raise UsageError(f"--weights takes a list such as hq=1,cc=0, not {text!r}.") from None

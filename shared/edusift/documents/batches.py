@@ -101,6 +101,9 @@ class Batch:
         """A field's value in each row, None where it is missing."""
         return [look_up(record, name) for record in self.records]
 
+    def has_field(self, name: str) -> bool:
+        return any(look_up(record, name, ABSENT) is not ABSENT for record in self.records)
+
     def rows(self, picked: Sequence[int]) -> list[Row]:
         """The picked rows with every field as it was read."""
         return [self.records[index] for index in picked]
@@ -108,6 +111,9 @@ class Batch:
 
 class Block(Protocol):
     """A picklable piece of a file, of about BLOCK_BYTES, cut at the same place in every run."""
+
+    @property
+    def file(self) -> str: ...
 
     @property
     def lines(self) -> Sequence[int]: ...

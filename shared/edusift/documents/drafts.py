@@ -65,6 +65,10 @@ class Draft:
             self.file.write(data)
             self.file.flush()
 
+    @property
+    def size(self) -> int:
+        return self.file.tell()
+
     def cut_to(self, size: int) -> None:
         self.file.seek(size)
         self.file.truncate()

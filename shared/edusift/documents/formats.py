@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from enum import StrEnum
 from gzip import BadGzipFile
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 from backports import zstd
 from isal import igzip, isal_zlib
@@ -12,7 +12,12 @@ from isal import igzip, isal_zlib
 from edusift.errors import UsageError
 
 #: What reading a damaged or cut-off compressed stream raises.
-DECOMPRESSION_ERRORS = (EOFError, BadGzipFile, isal_zlib.error, zstd.ZstdError)
+DECOMPRESSION_ERRORS: tuple[Any, ...] = (
+    EOFError,
+    BadGzipFile,
+    isal_zlib.error,
+    zstd.ZstdError,
+)
 
 _ZSTD_OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,

@@ -52,10 +52,13 @@ class PageBlock:
     def _item(self, line: int, page: _RawPage, fields: Fields) -> tuple[int, Row] | Rejection:
         fault, title, text = page.fault, None, ""
         if not fault and page.kind is Kind.HTML:
-            from edusift.documents.html import parse_page
+            from edusift.documents.html import PageError, parse_page
 
-            parsed = parse_page(page.body, page.charset)
-            title, text = parsed.title or None, parsed.text
+            try:
+                parsed = parse_page(page.body, page.charset)
+                title, text = parsed.title, parsed.text
+            except PageError as error:
+                fault = Reason.TOO_LARGE, str(error)
         elif not fault:
             try:
                 text = page.body.decode(page.charset or "utf-8-sig")

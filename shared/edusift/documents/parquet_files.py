@@ -29,6 +29,9 @@ class ParquetBatch(Batch):
         found = _column(self.table, name)
         return [None] * len(self) if found is None else _values(found)
 
+    def has_field(self, name: str) -> bool:
+        return _column(self.table, name) is not None
+
     def rows(self, picked: Sequence[int]) -> list[Row]:
         return _rows(_take(self.table, picked))
 

@@ -108,25 +108,25 @@ def _entries(batch: Batch, fields: Fields) -> Iterator[Entry | Rejection]:
     for index, (line, text, given_id, given_url, title, published) in enumerate(rows):
         reason = Reason.INVALID_ID
         try:
-            own_id = _clean(parse_id(given_id))
+            own_id = clean_string(parse_id(given_id))
             reason = Reason.INVALID_DATE
             moment = parse_date(published)
         except ValueError as error:
             row = dump_json(batch.rows([index])[0]).decode()
             yield Rejection(file=batch.file, line=line, reason=reason, detail=str(error), row=row)
             continue
-        text, url = text.replace("\0", " "), _clean(given_url)
+        text, url = text.replace("\0", " "), clean_string(given_url)
         document = Document(
             id=own_id or (url and normalise_url(url)) or content_hash(text),
             text=text,
             url=url,
-            title=_clean(title),
+            title=clean_string(title),
             published=moment,
         )
         yield Entry(file=batch.file, line=line, document=document)
 
 
-def _clean(value: Any) -> str | None:
+def clean_string(value: Any) -> str | None:
     if value is None or value != value:  # pandas writes NaN for a missing string.
         return None
     return to_utf8(as_string(value)).decode().replace("\0", " ").strip() or None

@@ -39,10 +39,10 @@ class Rejection:
         return json.dumps(asdict(self)).encode() + b"\n"
 
 
-def unused_rejects_path(stem: str = "edusift") -> str:
-    """`STEM.rejects.jsonl`, numbered if need be so that no earlier run's rows are lost."""
+def unused_path(stem: str) -> str:
+    """`STEM.jsonl`, numbered if need be so that no earlier run's rows are lost."""
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (f"{stem}.rejects{number}.jsonl" for number in numbers)
+    paths = (f"{stem}{number}.jsonl" for number in numbers)
     return next(path for path in paths if not storage.stat_file(path))
 
 
@@ -55,7 +55,7 @@ class RejectsFile:
     """
 
     def __init__(self, location: str | None = None, *, overwrite: bool = False) -> None:
-        self.location = location or unused_rejects_path()
+        self.location = location or unused_path("edusift.rejects")
         self.counts: Counter[str] = Counter()
         self._overwrite = overwrite
         self._draft: Draft | None = None

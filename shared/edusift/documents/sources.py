@@ -11,7 +11,7 @@ from edusift.documents.storage import STREAM, Stat
 from edusift.errors import UsageError
 
 _GLOB = re.compile(r"[*?[]")
-_REJECTS_FILE = re.compile(r"\.rejects[-\w]*\.jsonl$")
+_SET_ASIDE = re.compile(r"\.(?:rejects[-\w]*\.jsonl$|unscored(?:-\d+)?[./])")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,11 +26,14 @@ class Source:
     stamp: str | None  #: Changes when the file does; None where that cannot be known.
 
 
-def find_sources(inputs: Iterable[str], input_format: str | None = None) -> list[Source]:
+def find_sources(
+    inputs: Iterable[str], input_format: str | None = None, *, outside: str | None = None
+) -> list[Source]:
     """Expand inputs in the order given, each folder or glob in order of name, each file once.
 
-    Folders and globs leave out hidden files, rejects files and unknown endings. `input_format`,
-    such as "csv", overrides the endings. Raises UsageError for an input that yields nothing.
+    Folders and globs leave out hidden files, set-aside rows and unknown endings. `input_format`,
+    such as "csv", overrides the endings. `outside` names an output folder, which is left out of
+    any input that holds it. Raises UsageError for an input that yields nothing.
     """
     forced = Format.named(input_format).kind if input_format else None
     found: dict[str, tuple[str, Kind, Stat]] = {}
@@ -38,8 +41,10 @@ def find_sources(inputs: Iterable[str], input_format: str | None = None) -> list
     for given in inputs:
         folder, files = _expand(given.removeprefix("file://"), forced)
         folders.append(storage.shown(storage.absolute(folder)))
+        hidden = f"{outside}/" if outside and outside.startswith(f"{folders[-1]}/") else ()
         for name, (kind, stat) in files.items():
-            found.setdefault(storage.absolute(name), (storage.shown(name), kind, stat))
+            if not (location := storage.absolute(name)).startswith(hidden):
+                found.setdefault(location, (storage.shown(name), kind, stat))
     root = len(posixpath.commonprefix([_parts(folder) for folder in folders]))
     return [
         Source(
@@ -82,7 +87,7 @@ def _expand(given: str, forced: Kind | None) -> tuple[str, dict[str, tuple[Kind,
     files = {
         posixpath.join(folder, path).removeprefix("./"): (kind, matches[path])
         for path in sorted(matches)
-        if (kind := forced or _kind(path)) and not _REJECTS_FILE.search(path)
+        if (kind := forced or _kind(path)) and not _SET_ASIDE.search(path)
     }
     if not files:
         raise UsageError(f"{name} has no file that ends in one of {', '.join(Kind)}.")

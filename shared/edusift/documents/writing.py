@@ -137,7 +137,7 @@ class _JsonSink:
     def finish(self) -> None:
         if self._format.kind is Kind.JSON:
             self._draft.write(self._format.compress(b"\n]\n" if self._started else b"[]\n"))
-        elif self._draft.path and not self._draft.file.tell():
+        elif self._draft.path and not self._draft.size:
             self._draft.write(self._format.compress(b""))  # No bytes at all is not valid gzip.
 
     def close(self) -> None:

@@ -1,0 +1,45 @@
+"""`edusift score`."""
+
+from edusift_producers.cli import options
+from edusift_producers.cli.runs import check_json, finish, load_model, progress, rows
+
+
+def score(
+    inputs: options.Inputs,
+    output: options.OutputOrFolder,
+    model: options.Model = None,
+    weights: options.Weights = None,
+    text_field: options.TextField = "text",
+    input_format: options.InputFormat = None,
+    format: options.OutputFormat = None,
+    rejects: options.Rejects = None,
+    share: options.Share = None,
+    workers: options.Workers = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Add edu_score to every row of some files.
+
+    After an interruption, the same command carries on from where it stopped.
+    """
+    from edusift.corpus.cores import Cores
+    from edusift.corpus.plan import plan_shards
+    from edusift.corpus.scoring import Scoring, score_plan
+    from edusift.documents.batches import Fields
+
+    check_json(output, as_json)
+    plan = plan_shards(
+        inputs,
+        output,
+        overwrite=overwrite,
+        input_format=input_format,
+        format=format,
+        rejects=rejects,
+        share=share,
+    )
+    scoring = Scoring(load_model(model, weights), Fields(text=text_field))
+    with progress("Scoring", plan.size) as advance, Cores(workers, advance) as cores:
+        outcome = score_plan(plan, scoring, cores)
+    unscored = outcome.counts.unscored
+    notes = [f"The score is null in {rows(unscored)} of another language."] if unscored else []
+    finish(outcome, notes, as_json=as_json, model=scoring.model.version)
