@@ -19,7 +19,7 @@ from edusift.scoring.folding import fold, view_tables
 from edusift.scoring.labels import Array, to_probabilities
 from edusift.scoring.preparation import GROWTH
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise this with any change to what a folded file holds, or to the kernel's fingerprints."""
 _TAIL_BYTES = 1 << 16
 

@@ -87,7 +87,7 @@ def add4(builder: Any, address: Any, sums: Any) -> Any:
     vector = _FLOATS(None)
     for lane in range(4):
         vector = builder.insert_element(vector, builder.extract_value(sums, lane), _I32(lane))
-    vector = builder.fadd(vector, _load(builder, address, _FLOATS))
+    vector = builder.fadd(vector, _load(builder, address, _FLOATS), flags=("reassoc", "nsz"))
     return cgutils.pack_array(builder, [builder.extract_element(vector, _I32(n)) for n in range(4)])
 
 

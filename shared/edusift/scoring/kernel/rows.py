@@ -243,7 +243,7 @@ def sum_rows(
                 keys[token] = key
                 prefetch(slots, _home_slot(model, key))
 
-            hash_count = carried
+            hash_count, tally = carried, 0  # Four counts of 16 bits, to stay in a register.
             for token in range(tokens):
                 found = slots[_find_slot(model, keys[token]) + 1]
                 if found != 0:
@@ -261,10 +261,9 @@ def sum_rows(
                         count = _push_subwords(model, text, first, last, pending, count, sums)
                 hashes[hash_count] = hashed
                 hash_count += 1
-                if counts_words:
-                    all_counts[4 * number + kind] += 1
-            if not (counts_words or blank):
-                all_counts[4 * number] += hash_count - carried
+                tally += 1 << 16 * kind
+            for kind in range(0 if blank else 4):
+                all_counts[4 * number + kind] += tally >> 16 * kind & 0xFFFF
 
             if ends_line and block > end:
                 hashes[hash_count] = _END_OF_LINE_HASH

@@ -15,6 +15,7 @@ from edusift.scoring.kernel.intrinsics import (
 FNV_START = uint32(2166136261)
 _ONE = uint64(1)
 _ALL = ~uint64(0)
+_HIGH_BITS = uint64(0x8080808080808080)
 _MIXER = uint64(0x9E3779B97F4A7C15)
 _WIDE_SPACES = (0xE19A80, 0xE280A8, 0xE280A9, 0xE280AF, 0xE2819F, 0xE38080)
 
@@ -23,6 +24,18 @@ _WIDE_SPACES = (0xE19A80, 0xE280A8, 0xE280A9, 0xE280AF, 0xE2819F, 0xE38080)
 def replace_characters(data: Bytes, start: int, end: int, table: Bits, out: Bytes, at: int) -> int:
     """Write `data[start:end]`, replaced by `table`, from `out[at]` on; return where it ends."""
     while start < end:
+        if start + 8 <= end and load8(data, start) & _HIGH_BITS == 0:
+            # With every load ahead of the stores, none waits to learn where those go.
+            entries = (
+                *(table[data[start]], table[data[start + 1]], table[data[start + 2]]),
+                *(table[data[start + 3]], table[data[start + 4]], table[data[start + 5]]),
+                *(table[data[start + 6]], table[data[start + 7]]),
+            )
+            for lane in range(8):
+                store8(out, at, entries[lane])
+                at += entry_length(entries[lane])
+            start += 8
+            continue
         code = int64(data[start])
         start += 1
         if code >= 0x80:
@@ -94,7 +107,9 @@ def fingerprint(text: Bytes, start: int, end: int) -> uint64:
     """64 bits, never all zero, that stand for a token: exactly so for one of up to eight bytes."""
     length = end - start
     head = load8(text, start) & _ALL >> uint64(64 - 8 * min(length, 8))
-    tail = load8(text, end - 8) & (_ALL * uint64(length > 8))
+    # Shifts, since LLVM turns a condition here into a branch that is often mispredicted.
+    shift = uint64(64 - 4 * min(max(length, 8), 16))
+    tail = load8(text, end - 8) >> shift >> shift
     mixed = _mix(tail * uint64(2 * length + 1))
     while start + 16 < end:
         start += 8
