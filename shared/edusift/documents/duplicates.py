@@ -1,8 +1,46 @@
-"""Keys that exact and near duplicates share."""
+"""Keys that exact and near duplicates share, so that one indexed look-up finds them.
 
+A text is a set of shingles, one starting at each word. Their hashes fall into four bands, and a
+band's key names its smallest hashes (a bottom-k MinHash). Two texts that share the fraction J of
+their shingles share a given key with a probability of about J ** 24. That is strict on purpose:
+a missed duplicate costs a little space, and a false one loses a page.
+"""
+
+import numpy as np
 from xxhash import xxh3_64_intdigest
+
+_BAND_STARTS = np.arange(4, dtype=np.uint64) << np.uint64(62)
+_HASHES_A_KEY = 24
+_MIN_SHINGLES = 100  # In a shorter text, a few words may be all that it has to say.
+_SHINGLE_BYTES = 24
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprints(text: str) -> list[int]:
-    """Signed 64-bit keys. Two texts are duplicates when they share any."""
-    return [xxh3_64_intdigest(text.encode()) - 2**63] if text.strip() else []
+    """Up to four signed 64-bit keys. Texts that share any are duplicates; an empty text has none.
+
+    Spacing is ignored, and short texts match only exactly. Stored keys depend on every detail here.
+    """
+    words = b" ".join(text.encode(errors="replace").split())
+    if not words:
+        return []
+    padded = b" " + words + bytes(_SHINGLE_BYTES)
+    characters = np.frombuffer(padded, np.uint8)
+    # Characters of three bytes or more mostly belong to scripts that put no space between words.
+    starts = ((characters == ord(" ")) | (characters >= 0xE0)).nonzero()[0]
+    windows = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
+    hashes = np.zeros(len(starts), np.uint64)
+    for offset in range(0, _SHINGLE_BYTES, 8):
+        hashes = (hashes ^ (hashes >> 29) ^ windows[starts + offset]) * _MIXER
+    hashes.sort()
+    hashes = hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
+    if len(hashes) < _MIN_SHINGLES:
+        return [_key(words)]
+    bands = hashes.searchsorted(_BAND_STARTS).tolist()
+    # A band that has too few hashes runs on into the next, and the last into the first.
+    ring = np.concatenate((hashes, hashes[:_HASHES_A_KEY]))
+    return list(dict.fromkeys(_key(ring[band : band + _HASHES_A_KEY].tobytes()) for band in bands))
+
+
+def _key(data: bytes) -> int:
+    return xxh3_64_intdigest(data) - 2**63
