@@ -68,7 +68,9 @@ def explain(
 
     def contribution(n: int) -> Contribution:
         share = tuple(shares[n].tolist())
-        return Contribution(text=texts[n], count=int(counts[n]), effect=float(effects[n]), logits=share)
+        return Contribution(
+            text=texts[n], count=int(counts[n]), effect=float(effects[n]), logits=share
+        )
 
     return Explanation(
         score=score,

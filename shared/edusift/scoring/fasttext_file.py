@@ -192,7 +192,9 @@ class _Reader:
         return [self._array("<f4", _CENTROIDS * w).reshape(_CENTROIDS, w) for w in widths]
 
     def _unpack(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack_from(f"<{layout}", self._data, self._take(struct.calcsize(f"<{layout}")))
+        return struct.unpack_from(
+            f"<{layout}", self._data, self._take(struct.calcsize(f"<{layout}"))
+        )
 
     def _array(self, dtype: DTypeLike, count: int) -> NDArray[Any]:
         offset = self._take(count * np.dtype(dtype).itemsize)

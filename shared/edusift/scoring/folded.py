@@ -60,15 +60,15 @@ class FoldedModel:
         replaces = len(table) > 0 and not fragments
         longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
         text = np.empty(longest * (GROWTH if replaces else 1) + 2 * native.MARGIN, np.uint8)
-        text[: native.MARGIN] = 0
         batch = native.BATCH + 64 + MAX_PHRASE
-        scratch = (np.empty(size, np.int64) for size in (2 * batch, batch, batch, native.PENDING))
         sums, counts = np.empty((texts, width)), np.zeros((texts, 4), np.int64)
         native.call(
             "sum_rows",
-            *(slots, len(slots), rows, width, *self._hashing, self.max_phrase),
-            *(table, replaces, self.card.language is not None, not fragments),
-            *(data, offsets, texts, text, *scratch, np.zeros(width + 3), sums, counts),
+            *(slots, len(slots), rows, width, *self._hashing),
+            *(np.empty(native.PENDING, np.int64), np.zeros(width + 3), text),
+            *(np.empty(size, np.int64) for size in (2 * batch, batch, batch)),
+            *(self.max_phrase, table, replaces, self.card.language is not None, not fragments),
+            *(data, offsets, texts, sums, counts),
         )
         if not fragments:
             sums += self._tables["end_of_line"]

@@ -149,10 +149,10 @@ def _index_vocabulary(model: FastTextFile, extra: dict[bytes, Kind], tables: Tab
         native.call(
             "add_vocabulary",
             *(slots, len(slots), rows, width, model.buckets, model.min_subword, model.max_subword),
-            *(data, starts, ends, np.frombuffer(bytes(kinds), np.uint8), len(kinds), first_row),
-            np.zeros((ends - starts).max() + 2 * native.MARGIN, np.uint8),
             np.empty(native.PENDING, np.int64),
             np.zeros(width + 3),
+            np.zeros((ends - starts).max() + 2 * native.MARGIN, np.uint8),
+            *(data, starts, ends, np.frombuffer(bytes(kinds), np.uint8), len(kinds), first_row),
         )
 
     # The dictionary is sorted by frequency, so common words get the slots that are tried first.

@@ -18,7 +18,7 @@ GROWTH = 4
 """A prepared text has at most this many bytes for each byte of the original."""
 
 _PLANE = 0x10000
-_PLAIN = dict(zip("‘’‚‛′“”„‟″«»‐‑‒–—―−", "'''''\"\"\"\"\"\"\"-------", strict=True))
+_PLAIN = dict(zip("‘’‚‛′“”„‟″«»‐‑‒–—―−", '\'\'\'\'\'"""""""-------', strict=True))
 _UNSPACED = (
     range(0x0E00, 0x10A0),  # Thai, Lao, Tibetan, Myanmar
     range(0x1780, 0x1800),  # Khmer
@@ -57,9 +57,9 @@ def _tokens(text: str, preparation: Preparation) -> list[bytes]:
         data, _ = encode([text])
     else:
         source, _ = encode([text.strip()])
-        out = np.empty(GROWTH * len(source) + 8, np.uint8)
+        out = np.empty(GROWTH * len(source) + 2 * native.MARGIN, np.uint8)
         table = replacement_table(preparation)
-        data = out[: native.call("prepare_text", source, len(source), table, out)]
+        data = out[native.MARGIN : native.call("prepare_text", source, len(source), table, out)]
     return data.tobytes().replace(b"\0", b" ").split()
 
 

@@ -13,7 +13,9 @@ _HUB = re.compile(r"hf:/+(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<fi
 
 def pin(source: str | Path) -> str:
     """The same source, in a form that another working directory does not change."""
-    return str(source) if str(source).startswith("hf:/") else str(Path(source).expanduser().absolute())
+    return (
+        str(source) if str(source).startswith("hf:/") else str(Path(source).expanduser().absolute())
+    )
 
 
 def locate(source: str | None) -> Path:

@@ -1,1 +1,1 @@
-"""The compiled loops. Only `edusift.scoring.native` imports them, and only to compile them."""
+"""The compiled loops. They are imported only to be compiled; `edusift.scoring.native` runs them."""
