@@ -1,11 +1,23 @@
 """The `edusift` command. Modules here import the library inside their commands, to start fast."""
 
+import signal
 import sys
 
 import typer
 
 from edusift.errors import EdusiftError, UsageError
-from edusift_producers.cli import filter, report, score
+from edusift_producers.cli import (
+    crawl,
+    domains,
+    explain,
+    export,
+    filter,
+    ingest,
+    report,
+    score,
+    status,
+    workers,
+)
 from edusift_producers.cli.terminal import Exit, say
 
 app = typer.Typer(
@@ -15,12 +27,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(score.score)
-app.command()(filter.filter)
-app.command()(report.report)
+for command in (
+    crawl.demo,
+    crawl.crawl,
+    crawl.pause,
+    crawl.resume,
+    ingest.ingest,
+    export.export,
+    domains.domains,
+    status.status,
+    status.retry,
+    score.score,
+    filter.filter,
+    report.report,
+    explain.explain,
+    workers.up,
+    workers.worker,
+):
+    app.command()(command)
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as cleanly as on Ctrl-C.
     try:
         app()
     except EdusiftError as error:

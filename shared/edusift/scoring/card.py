@@ -12,12 +12,13 @@ import struct
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edusift.errors import ModelError
+from edusift.scoring.fasttext_file import read_fasttext
 
 Preparation = Literal["none", "lines", "words-1"]
 """`none` is fastText's own splitting, `lines` is DCLM's, and `words-1` is `prepare`."""
@@ -77,41 +78,41 @@ class Card:
         return cls(**{**fields, "language": language})
 
 
-def read_card(path: Path) -> Card | None:
-    """The card of a model file, or None if it is a plain fastText file."""
+def read_card(path: Path, model_size: int) -> Card | None:
+    """The card that follows `model_size` bytes of fastText, or None if the file has none."""
     with path.open("rb") as file:
-        end = file.seek(0, os.SEEK_END) - _FOOTER.size
-        if end < 0:
-            return None
-        file.seek(end)
-        length, magic = _FOOTER.unpack(file.read())
-        if magic != _MAGIC:
-            return None
-        file.seek(max(end - length, 0))
-        body = file.read(min(length, end))
+        file.seek(model_size)
+        trailer = file.read()
+    if not trailer.startswith(b"{"):
+        return None
     try:
-        fields = json.loads(body)
-        if fields.pop("format") > FORMAT:
+        length, magic = _FOOTER.unpack(trailer[-_FOOTER.size :])
+        if magic != _MAGIC:
+            raise ValueError("the card has no end")
+        fields = json.loads(trailer[-_FOOTER.size - length : -_FOOTER.size])
+        if fields.pop("format") > FORMAT or fields["preparation"] not in get_args(Preparation):
             raise ModelError(f"{path} was made by a newer edusift. Upgrade edusift to use it.")
         return Card.from_fields(fields)
-    except (ValueError, KeyError, TypeError) as error:
-        raise ModelError(f"{path} is damaged: its card cannot be read. Copy it again.") from error
+    except (ValueError, KeyError, TypeError, struct.error) as error:
+        raise ModelError(f"{path} is cut short or damaged. Download or copy it again.") from error
 
 
 def stamp(trained: Path, card: Card, destination: Path) -> None:
-    """Write the plain fastText file `trained`, with `card`, to `destination`.
+    """Write the fastText file `trained`, with `card`, to `destination`.
 
     The file is loaded back before it takes its name, so a full disk cannot leave a broken model.
     """
     body = json.dumps({"format": FORMAT, **asdict(card)}, ensure_ascii=False).encode()
     partial = destination.with_name(f".{destination.name}.{os.getpid()}.partial")
     try:
+        size = read_fasttext(trained).size
         shutil.copyfile(trained, partial)
         with partial.open("ab") as file:
+            file.truncate(size)  # The new card replaces any old one.
             file.write(body + _FOOTER.pack(len(body), _MAGIC))
             file.flush()
             os.fsync(file.fileno())
-        read_card(partial)
+        read_card(partial, read_fasttext(partial).size)
         partial.replace(destination)
     except OSError as error:
         raise ModelError(f"Cannot write the model {destination}: {error.strerror}.") from error

@@ -38,7 +38,8 @@ class Explanation:
     A softmax's logits are centred on zero; hierarchical softmax has one for each fork in its tree.
     """
 
-    score: float
+    score: float | None
+    """None if the text is in another language; the rest is then what the model makes of it."""
     probabilities: dict[str, float]
     neutral_score: float
     logit_names: tuple[str, ...]
@@ -50,7 +51,7 @@ class Explanation:
 
 
 def explain(
-    model: FoldedModel, weights: Array, text: str, score: float, top: int | None
+    model: FoldedModel, weights: Array, text: str, score: float | None, top: int | None
 ) -> Explanation:
     sums, _ = model.sum_rows(*encode([text]))
     (probabilities,) = model.probabilities(sums)
@@ -65,6 +66,7 @@ def explain(
     raised, lowered = order[effects[order] > 0][:top], order[effects[order] < 0][::-1][:top]
     listed = np.concatenate([raised, lowered])
     neutral = float(_scores(model, weights, np.zeros((1, len(logits))))[0])
+    reached = probabilities @ weights if score is None else score
 
     def contribution(n: int) -> Contribution:
         share = tuple(shares[n].tolist())
@@ -80,7 +82,7 @@ def explain(
         logits=tuple(logits.tolist()),
         raised=tuple(map(contribution, raised)),
         lowered=tuple(map(contribution, lowered)),
-        other_effect=float(score - neutral - effects[listed].sum()),
+        other_effect=float(reached - neutral - effects[listed].sum()),
         other_logits=tuple((logits - shares[listed].sum(axis=0)).tolist()),
     )
 

@@ -23,7 +23,8 @@ _NEWEST_VERSION = 12
 _SUPERVISED = 3
 _CENTROIDS = 256
 _CHUNK_FLOATS = 1 << 20
-_ENTRY = re.compile(rb"[^\0]*+\0.{9}", re.DOTALL)  # A token, NUL, its count and its type.
+# A token, NUL, its count and its type; or else the rest of a file that is cut short.
+_ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)
 _ENTRY_TAIL = 10
 
 
@@ -57,10 +58,10 @@ class Matrix:
     centroids: list[NDArray[np.float32]] | None = None
     norms: NDArray[np.float32] | None = None
 
-    def chunks(self, start: int, stop: int) -> Iterator[tuple[int, NDArray[np.float32]]]:
-        """Yield the rows from `start` to `stop`, a few megabytes at a time, with their position."""
-        step = max(1, _CHUNK_FLOATS // self.columns)
-        for first in range(start, stop, step):
+    def chunks(self) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Yield the rows, a few megabytes at a time, with the number of the first."""
+        stop, step = self.cells.shape[0], max(1, _CHUNK_FLOATS // self.columns)
+        for first in range(0, stop, step):
             rows = self.cells.rows(first, min(first + step, stop))
             if self.centroids is not None:
                 parts = zip(self.centroids, rows.T, strict=True)
@@ -89,6 +90,8 @@ class FastTextFile:
     """After pruning, the bucket of each input row that follows the words' rows."""
     input: Matrix
     output: Matrix
+    size: int
+    """Where fastText stops reading."""
 
 
 def read_fasttext(path: Path) -> FastTextFile:
@@ -160,6 +163,7 @@ class _Reader:
             kept_buckets=kept_buckets,
             input=input_matrix,
             output=self._matrix(labels, dim, quantised and quantised_output),
+            size=self._position,
         )
 
     def _dictionary(self, entries: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from edusift.errors import ModelError
-from edusift.scoring import native
 from edusift.scoring.cache import cached
 from edusift.scoring.card import Card
 from edusift.scoring.fasttext_file import MAX_PHRASE, Loss
 from edusift.scoring.folding import fold, view_tables
+from edusift.scoring.kernel import BATCH, KERNEL, MARGIN, PENDING
 from edusift.scoring.labels import Array, to_probabilities
 from edusift.scoring.preparation import GROWTH
 
@@ -35,12 +35,12 @@ class FoldedModel:
             header = json.loads(memory[-8 - int.from_bytes(memory[-8:], "little") : -8])
         except (OSError, ValueError) as error:
             raise ModelError(f"The cached file {path} cannot be read. Delete it.") from error
+        KERNEL.load()
         # Look-ups are random, so with small pages most would also miss the address cache.
         with suppress(AttributeError, OSError):
             memory.madvise(mmap.MADV_HUGEPAGE)
         self._tables = view_tables(memory, header["layout"])
         self._hashing: list[int] = header["hashing"]
-        self.size_bytes = len(memory)
         self.digest: str = header["digest"]
         self.labels: tuple[str, ...] = tuple(header["labels"])
         self.card = Card.from_fields(header["card"])
@@ -59,13 +59,13 @@ class FoldedModel:
         texts, width = len(offsets) - 1, rows.shape[1]
         replaces = len(table) > 0 and not fragments
         longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
-        text = np.empty(longest * (GROWTH if replaces else 1) + 2 * native.MARGIN, np.uint8)
-        batch = native.BATCH + 64 + MAX_PHRASE
+        text = np.empty(longest * (GROWTH if replaces else 1) + 2 * MARGIN, np.uint8)
+        batch = BATCH + 64 + MAX_PHRASE
         sums, counts = np.empty((texts, width)), np.zeros((texts, 4), np.int64)
-        native.call(
+        KERNEL.call(
             "sum_rows",
             *(slots, len(slots), rows, width, *self._hashing),
-            *(np.empty(native.PENDING, np.int64), np.zeros(width + 3), text),
+            *(np.empty(PENDING, np.int64), np.zeros(width + 3), text),
             *(np.empty(size, np.int64) for size in (2 * batch, batch, batch)),
             *(self.max_phrase, table, replaces, self.card.language is not None, not fragments),
             *(data, offsets, texts, sums, counts),

@@ -19,11 +19,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from edusift.errors import ModelError
-from edusift.scoring import native
 from edusift.scoring.card import Card, read_card
 from edusift.scoring.fasttext_file import FastTextFile, Loss, read_fasttext
+from edusift.scoring.kernel import KERNEL, MARGIN, PENDING, Kind
 from edusift.scoring.labels import PREFIX, huffman_tree, usual_card
-from edusift.scoring.native import Kind
 from edusift.scoring.preparation import replacement_table
 
 _END_OF_LINE = b"</s>"
@@ -35,7 +34,7 @@ def fold(source: Path, file: BinaryIO) -> None:
     """Write the folded form of the model `source` to an empty file."""
     model = read_fasttext(source)
     labels = [label.removeprefix(PREFIX) for label in model.labels]
-    card = read_card(source) or usual_card(labels)
+    card = read_card(source, model.size) or usual_card(labels)
     basis, head = _factor_output(model)
     extra = _extra_tokens(card)
     replacements = replacement_table(card.preparation)
@@ -101,7 +100,7 @@ def _lay_out(**tables: tuple[str, tuple[int, ...]]) -> tuple[dict[str, Any], int
 
 def _factor_output(model: FastTextFile) -> tuple[NDArray[np.float32], NDArray[Any]]:
     """Split the output matrix into the narrowest `basis` to fold in and a `head` for afterwards."""
-    output = np.vstack([rows for _, rows in model.output.chunks(0, len(model.labels))]).T
+    output = np.vstack([rows for _, rows in model.output.chunks()]).T
     if model.loss is Loss.HIERARCHICAL_SOFTMAX:
         output = output[:, :-1]  # A tree has one inner node fewer than it has labels.
     dim, logits = output.shape
@@ -116,8 +115,8 @@ def _factor_output(model: FastTextFile) -> tuple[NDArray[np.float32], NDArray[An
 
 
 def _fold_rows(model: FastTextFile, basis: NDArray[np.float32], rows: NDArray[np.float32]) -> None:
-    """Buckets come first, then words. A pruned bucket keeps its zeros, and so counts for nothing."""
-    for first, chunk in model.input.chunks(0, model.input.cells.shape[0]):
+    """Buckets come first, then words. A pruned bucket keeps its zeros, so it counts as no row."""
+    for first, chunk in model.input.chunks():
         source = np.arange(first, first + len(chunk))
         target = np.where(source < model.words, source + model.buckets, source - model.words)
         if model.kept_buckets is not None:
@@ -146,12 +145,12 @@ def _index_vocabulary(model: FastTextFile, extra: dict[bytes, Kind], tables: Tab
             break
 
     def add(data: Any, starts: Any, ends: Any, kinds: list[Kind], first_row: int) -> None:
-        native.call(
+        KERNEL.call(
             "add_vocabulary",
             *(slots, len(slots), rows, width, model.buckets, model.min_subword, model.max_subword),
-            np.empty(native.PENDING, np.int64),
+            np.empty(PENDING, np.int64),
             np.zeros(width + 3),
-            np.zeros((ends - starts).max() + 2 * native.MARGIN, np.uint8),
+            np.zeros((ends - starts).max() + 2 * MARGIN, np.uint8),
             *(data, starts, ends, np.frombuffer(bytes(kinds), np.uint8), len(kinds), first_row),
         )
 

@@ -34,7 +34,7 @@ def label_weights(labels: Sequence[str], weights: Mapping[str, float], model: st
     if not weights:
         raise ModelError(
             f"What the labels of {model} are worth is not known: it has {shown}. Give weights, as "
-            f"in --weight {labels[0]}=1, or weights={{{labels[0]!r}: 1}} in Python."
+            f"in --weights {labels[0]}=1, or weights={{{labels[0]!r}: 1}} in Python."
         )
     vector = np.zeros(len(labels))
     for name, weight in weights.items():

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from edusift.scoring import native
+from edusift.documents.batches import to_utf8
 from edusift.scoring.card import Preparation
+from edusift.scoring.kernel import KERNEL, MARGIN
 
 GROWTH = 4
 """A prepared text has at most this many bytes for each byte of the original."""
@@ -43,11 +44,8 @@ def split_tokens(text: str, preparation: Preparation) -> list[str]:
 
 
 def encode(texts: Sequence[str]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    """The texts' UTF-8, end to end, and its offsets. A lone surrogate becomes a question mark."""
-    try:
-        encoded = list(map(str.encode, texts))
-    except UnicodeEncodeError:  # Naming a handler slows every call, and few texts need one.
-        encoded = [text.encode(errors="replace") for text in texts]
+    """The texts' UTF-8, end to end, and its offsets. A lone surrogate becomes U+FFFD."""
+    encoded = list(map(to_utf8, texts))
     offsets = np.cumsum([0, *map(len, encoded)])
     return np.frombuffer(b"".join(encoded), np.uint8), offsets
 
@@ -57,9 +55,9 @@ def _tokens(text: str, preparation: Preparation) -> list[bytes]:
         data, _ = encode([text])
     else:
         source, _ = encode([text.strip()])
-        out = np.empty(GROWTH * len(source) + 2 * native.MARGIN, np.uint8)
+        out = np.empty(GROWTH * len(source) + 2 * MARGIN, np.uint8)
         table = replacement_table(preparation)
-        data = out[native.MARGIN : native.call("prepare_text", source, len(source), table, out)]
+        data = out[MARGIN : KERNEL.call("prepare_text", source, len(source), table, out)]
     return data.tobytes().replace(b"\0", b" ").split()
 
 

@@ -1,5 +1,6 @@
 """Score texts with any supervised fastText model."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +16,8 @@ from edusift.errors import ModelError
 from edusift.scoring.card import Card
 from edusift.scoring.explanation import Explanation, explain
 from edusift.scoring.folded import FoldedModel
+from edusift.scoring.kernel import Kind
 from edusift.scoring.labels import Array, label_weights
-from edusift.scoring.native import Kind
 from edusift.scoring.preparation import encode
 from edusift.scoring.sources import locate, pin
 
@@ -84,7 +85,8 @@ class Scorer:
         """`score`, on one thread, where text `n` is `data[offsets[n] : offsets[n + 1]]`."""
         data = np.frombuffer(np.ascontiguousarray(data), np.uint8)
         offsets = np.ascontiguousarray(offsets, np.int64)
-        if offsets.ndim != 1 or not offsets.size or np.diff(offsets, 1, 0, 0, len(data)).min() < 0:
+        bounds = np.concatenate([[0], offsets, [len(data)]])
+        if not offsets.size or (bounds[1:] < bounds[:-1]).any():
             raise ValueError("offsets must rise and lie within data, with one more than texts.")
         return self._scores(*self._model.sum_rows(data, offsets))
 
@@ -98,7 +100,8 @@ class Scorer:
 
     def explain(self, text: str, top: int | None = 10) -> Explanation:
         """The `top` words and phrases that raise the score most, and those that lower it most."""
-        return explain(self._model, self._weights, text, float(self.score([text])[0]), top)
+        (score,) = self.score([text]).tolist()
+        return explain(self._model, self._weights, text, None if math.isnan(score) else score, top)
 
     def __reduce__(self) -> tuple[Any, ...]:
         weights = {label: weight for label, weight in self.weights.items() if weight}

@@ -1,12 +1,12 @@
-"""Write the kernel's machine code to the file that the argument names."""
+"""Given a module and the names of its entry points, write their machine code to standard output."""
 
 import sys
-from pathlib import Path
+from importlib import import_module
 
 from edusift.scoring.kernel.compiler import compile_object
-from edusift.scoring.kernel.entry_points import add_vocabulary, prepare_text, sum_rows
 from edusift.scoring.native import host_machine
 
 if __name__ == "__main__":
-    code = compile_object([prepare_text, add_vocabulary, sum_rows], host_machine())
-    Path(sys.argv[1]).write_bytes(code)
+    module = import_module(sys.argv[1])
+    functions = [getattr(module, name) for name in sys.argv[2:]]
+    sys.stdout.buffer.write(compile_object(functions, host_machine()))

@@ -1,9 +1,10 @@
-"""The functions that `native.call` runs. Those that take a model start with its fields."""
+"""The functions that `KERNEL.call` runs. Those that take a model start with its fields."""
 
 from typing import Any
 
 from numpy import int32, int64, uint64
 
+from edusift.scoring.kernel import BATCH, MARGIN, Kind
 from edusift.scoring.kernel.compiler import Bits, Bytes, Doubles, Floats, Integers, step
 from edusift.scoring.kernel.intrinsics import load8, prefetch
 from edusift.scoring.kernel.rows import (
@@ -25,7 +26,6 @@ from edusift.scoring.kernel.text import (
     kind_by_spelling,
     strip,
 )
-from edusift.scoring.native import BATCH, MARGIN, Kind
 
 _ROW_AND_KIND = _IGNORED = 2**32 - 1
 _END_OF_LINE_HASH = -677604519  # Of `</s>`.

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from numpy import float32, int64, uint64
 
+from edusift.scoring.kernel import PENDING
 from edusift.scoring.kernel.compiler import Bytes, Doubles, Floats, Integers, step
 from edusift.scoring.kernel.intrinsics import add4, multiply_high, prefetch
 from edusift.scoring.kernel.text import FNV_START, fnv_step
-from edusift.scoring.native import PENDING
 
 _ZEROS = (float32(0),) * 4
 _OPEN, _CLOSE = b"<>"

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy import int8, int64, uint32, uint64
 
+from edusift.scoring.kernel import MARGIN, Kind
 from edusift.scoring.kernel.compiler import Bits, Bytes, Integers, step
 from edusift.scoring.kernel.intrinsics import (
     bit_count,
@@ -13,7 +14,6 @@ from edusift.scoring.kernel.intrinsics import (
     trailing_zeros,
     word_bits,
 )
-from edusift.scoring.native import MARGIN, Kind
 
 FNV_START = uint32(2166136261)
 _ONE = uint64(1)
