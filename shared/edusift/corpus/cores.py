@@ -1,23 +1,25 @@
 """Spread work over cores: whole shards while there are enough of them, else their blocks.
 
 Threads do it, since decompressing, decoding, scoring and compressing all release the GIL.
-Pages are the exception, and go to processes.
+HTML does not, so it goes to processes.
 """
 
 import os
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, Self, TypeVar
 
+import numpy as np
+
 from edusift.documents.batches import Batch, Block, Fields
 from edusift.documents.page_files import PageBlock
 from edusift.documents.reading import Source, check_text_field, read_blocks
-from edusift.errors import EdusiftError, FileError
+from edusift.errors import FileError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -25,7 +27,7 @@ _Result = TypeVar("_Result")
 #: Told of each step forward: bytes of input, and rows.
 Progress = Callable[[int, int], None]
 
-_PAGE_BLOCKS_WORTH_PROCESSES = 8
+_PAGE_BYTES_WORTH_PROCESSES = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +47,27 @@ class Cores:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._readers = 0
-        self._page_blocks = 0
+        self._page_bytes = 0
+        self._stack = ExitStack()
+        # Once it has freed a large buffer, glibc keeps those of later blocks for reuse, where it
+        # would hand each back to the system and fault it in again. That saves a tenth of a run.
+        np.empty(16 << 20, np.uint8)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        for pool in filter(None, (self._threads, self._processes)):
-            pool.shutdown(cancel_futures=True)
+    def __exit__(self, *error: Any) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        self._stack.__exit__(*error)
+
+    def processes(self) -> Executor:
+        """One process for each worker, started on first use."""
+        from edusift.corpus.processes import process_pool
+
+        with self._lock:
+            if self._processes is None:
+                self._processes = self._stack.enter_context(process_pool(self.workers))
+            return self._processes
 
     def each(
         self, work: Callable[[_Item], _Result], items: Sequence[_Item]
@@ -104,8 +119,6 @@ class Cores:
                     yield self._finish(ahead.popleft())
             while ahead:
                 yield self._finish(ahead.popleft())
-        except BrokenExecutor:
-            raise EdusiftError("A worker process died. Run the command again to resume.") from None
         finally:
             with self._lock:
                 self._readers -= 1
@@ -116,13 +129,11 @@ class Cores:
         return result
 
     def _pool_for(self, block: Block) -> Executor | None:
-        if self.workers > 1 and isinstance(block, PageBlock) and len(block.lines) > 1:
+        if self.workers > 1 and isinstance(block, PageBlock):
             with self._lock:
-                self._page_blocks += 1
-                if self._page_blocks == _PAGE_BLOCKS_WORTH_PROCESSES:
-                    self._processes = _start_processes(self.workers)
-            if self._processes:
-                return self._processes
+                self._page_bytes += sum(len(page.body) for page in block.pages)
+            if self._page_bytes > _PAGE_BYTES_WORTH_PROCESSES:
+                return self.processes()
         return self._threads if self._readers < self.workers else None
 
 
@@ -148,23 +159,3 @@ def _apply(
     if is_first:
         check_text_field(batch)
     return step(batch), len(batch) + len(batch.rejections)
-
-
-def _start_processes(count: int) -> Executor:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    return ProcessPoolExecutor(count, get_context("spawn"), initializer=_follow_parent)
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
-    from multiprocessing import parent_process
-
-    def wait() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()

@@ -87,7 +87,7 @@ def filter_plan(plan: Plan, filtering: Filtering, cores: Cores) -> Outcome:
     work = Work(
         name=filtering.name,
         fields=filtering.fields,
-        steps=lambda _: repeat(filtering.sort),
+        step=filtering.sort,
         always_aside=filtering.keep_dropped,
     )
     if not filtering.criteria.needs_survey:

@@ -95,7 +95,7 @@ def plan_shards(
     stem = _stem(where, to_folder=to_folder)
     suffix = "-" + share.replace("/", "-of-") if share else ""
     if rejects is None:
-        rejects = f"{stem}.rejects{suffix}.jsonl"
+        rejects = f"{stem.removesuffix('.jsonl')}.rejects{suffix}.jsonl"
         rejects = unused_path(f"{stem}.rejects") if output == STREAM else rejects
     rejects = storage.absolute(rejects)
     if to_folder:
@@ -120,9 +120,12 @@ def with_aside(plan: Plan, output: str, aside: str | None) -> Plan:
     stem = _stem(where, to_folder=plan.to_folder)
     if aside and is_folder_output(aside) != plan.to_folder:
         raise UsageError("--dropped and --output must both be folders, or both be files.")
-    if not aside:
-        ending = "" if plan.to_folder else f".{plan.shards[0].output.format.ending}"
-        aside = unused_path(f"{stem}.unscored") if output == STREAM else f"{stem}.unscored{ending}"
+    if not aside and output == STREAM:
+        aside = unused_path(f"{stem}.unscored")
+    elif not aside and plan.to_folder:
+        aside = f"{stem}.unscored"
+    elif not aside:
+        aside = f"{_ENDINGS.sub('', stem)}.unscored.{plan.shards[0].output.format.ending}"
     aside = storage.absolute(aside).rstrip("/")
     shards = []
     for shard in plan.shards:
@@ -152,7 +155,7 @@ def _stem(output: str, *, to_folder: bool) -> str:
     if output == STREAM:
         return storage.absolute("edusift")
     if not to_folder:
-        return _ENDINGS.sub("", output)
+        return output
     # Nothing can be written beside a bucket, nor perhaps beside a mounted volume.
     if storage.is_url(output):
         return output if output.count("/") > 2 else f"{output}/edusift"

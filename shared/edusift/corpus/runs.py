@@ -1,22 +1,26 @@
 """A whole run: see what is left to do, do it, and gather the results."""
 
 import shutil
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 
 from edusift.corpus.cores import Cores
 from edusift.corpus.counts import Counts
 from edusift.corpus.plan import Plan, Shard
-from edusift.corpus.shards import Work, finished, run_shard
+from edusift.corpus.shards import Work, finished, read_receipt, run_shard
 from edusift.documents import storage
 from edusift.documents.drafts import Draft, check_free
+from edusift.documents.rejects import LINE_START
 from edusift.errors import FileError
 
 Results = Mapping[Shard, Counts | FileError]
 
 _LOOK_UPS_AT_ONCE = 16
+#: About a sixth of the work holds the GIL, so more cores than this do better as processes.
+_MOST_THREADS = 4
+_BYTES_WORTH_PROCESSES = 500_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +38,7 @@ def preflight(plan: Plan, work_name: str) -> dict[Shard, Counts]:
     with ThreadPoolExecutor(_LOOK_UPS_AT_ONCE) as pool:  # Each may be a request to a bucket.
         found = pool.map(partial(_check, work_name=work_name), plan.shards)
         done = {shard: counts for shard, counts in zip(plan.shards, found, strict=True) if counts}
-    if plan.shards and not _has_begun(plan.shards):
+    if plan.shards and not _holds_own_rejects(plan):
         check_free(plan.rejects, overwrite=plan.shards[0].overwrite)
     return done
 
@@ -43,22 +47,51 @@ def _check(shard: Shard, work_name: str) -> Counts | None:
     if counts := finished(shard, work_name):
         return counts
     check_free(shard.output.location, overwrite=shard.overwrite)
-    if shard.aside and not _has_begun([shard]):
+    if shard.aside and not read_receipt(shard, work_name):
         check_free(shard.aside.location, overwrite=shard.overwrite)
     return None
 
 
-def _has_begun(shards: Sequence[Shard]) -> bool:
-    """With a receipt about, the files beside the output are an earlier attempt's own."""
-    return any(shard.receipt and storage.stat_file(shard.receipt) for shard in shards)
+def _holds_own_rejects(plan: Plan) -> bool:
+    """Whether the rejects file is an earlier attempt's, which this run writes again in full."""
+    found = storage.stat_file(plan.rejects)
+    if not (found and found.size):
+        return False
+    with storage.translated("read", plan.rejects), storage.open_file(plan.rejects) as file:
+        if file.read(len(LINE_START)) != LINE_START:
+            return False
+    return any(shard.receipt and storage.stat_file(shard.receipt) for shard in plan.shards)
 
 
 def run_plan(plan: Plan, work: Work, cores: Cores, settled: Results) -> Outcome:
     """Run the shards but those `settled` already, as `preflight` finds them or by an error."""
     cores.progress(sum(shard.size for shard in settled), 0)
     left = [shard for shard in plan.shards if shard not in settled]
+    many = len(left) >= cores.workers > _MOST_THREADS and plan.size > _BYTES_WORTH_PROCESSES
+    piped = any(source.size is None for shard in left for source in shard.sources)
+    if many and not piped and not work.steps:
+        return conclude(plan, settled, _run_in_processes(left, work, cores))
     results = cores.each(partial(run_shard, work=work, cores=cores), left)
     return conclude(plan, settled, dict(zip(left, results, strict=True)))
+
+
+def _run_in_processes(shards: list[Shard], work: Work, cores: Cores) -> Results:
+    pool, results = cores.processes(), dict[Shard, Counts | FileError]()
+    running = {pool.submit(run_alone, shard, work): shard for shard in shards}
+    for future in as_completed(running):
+        shard, rows = running[future], 0
+        try:
+            results[shard] = counts = future.result()
+            rows = counts.read
+        except FileError as error:
+            results[shard] = error
+        cores.progress(shard.size, rows)
+    return results
+
+
+def run_alone(shard: Shard, work: Work, workers: int = 1) -> Counts:
+    with Cores(workers) as cores:
+        return run_shard(shard, work, cores)
 
 
 def conclude(plan: Plan, settled: Results, results: Results) -> Outcome:

@@ -6,7 +6,6 @@ gathers the counts and the rejected rows.
 """
 
 from dataclasses import asdict, dataclass
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ import numpy as np
 from edusift.corpus.cores import Cores
 from edusift.corpus.counts import Counts
 from edusift.corpus.plan import Plan, Shard
-from edusift.corpus.runs import Outcome, preflight, run_plan
+from edusift.corpus.runs import Outcome, preflight, run_alone, run_plan
 from edusift.corpus.scores import Model
-from edusift.corpus.shards import Sorted, Work, finished, run_shard
+from edusift.corpus.shards import Sorted, Work, finished
 from edusift.documents.batches import Batch, Fields
 
 
@@ -31,7 +30,7 @@ class Scoring:
 
     @property
     def work(self) -> Work:
-        return Work(name=self.name, fields=self.fields, steps=lambda _: repeat(self._step))
+        return Work(name=self.name, fields=self.fields, step=self._step)
 
     def describe(self, shard: Shard) -> dict[str, Any]:
         """All that `score_shard` needs, as plain JSON."""
@@ -58,5 +57,4 @@ def score_shard(description: dict[str, Any], workers: int = 1) -> Counts:
     scoring = Scoring(
         Model(model["path"], weights, model["version"]), Fields(**description["fields"])
     )
-    with Cores(workers) as cores:
-        return finished(shard, scoring.name) or run_shard(shard, scoring.work, cores)
+    return finished(shard, scoring.name) or run_alone(shard, scoring.work, workers)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -42,22 +43,27 @@ Step = Callable[[Batch], Sorted]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Work:
-    """`steps` gives a step for each of a shard's batches. `name` changes when the results do."""
+    """What to do with each batch. `name` changes whenever the results would."""
 
     name: str
     fields: Fields
-    steps: Callable[[Shard], Iterator[Step]]
+    step: Step
+    steps: Callable[[Shard], Iterator[Step]] | None = None  #: In its place, one for each batch.
     always_aside: bool = False  #: Whether to write that file when it has no rows.
 
 
-def finished(shard: Shard, work_name: str) -> Counts | None:
-    """The counts of a shard whose output is already what this work would write."""
+def read_receipt(shard: Shard, work_name: str) -> dict[str, Any] | None:
+    """The receipt of an earlier run of this very work, if it got as far as to publish."""
     key = _key(shard, work_name)
     if not (key and shard.receipt and storage.stat_file(shard.receipt)):
         return None
     with storage.translated("read", shard.receipt), storage.open_file(shard.receipt) as file:
-        receipt = _read_note(file.read(), key)
-    if receipt is None:
+        return _read_note(file.read(), key)
+
+
+def finished(shard: Shard, work_name: str) -> Counts | None:
+    """The counts of a shard whose output is already what this work would write."""
+    if (receipt := read_receipt(shard, work_name)) is None:
         return None
     for name, target in _targets(shard).items():
         if name in receipt["sizes"]:
@@ -94,7 +100,8 @@ class _ShardRun:
 
     def run(self, cores: Cores) -> Counts:
         self._resume()
-        steps = (partial(_encode, step, self._targets) for step in self._work.steps(self._shard))
+        plain = self._work.steps(self._shard) if self._work.steps else repeat(self._work.step)
+        steps = (partial(_encode, step, self._targets) for step in plain)
         results = cores.batches(self._shard.sources, self._work.fields, steps, self._blocks)
         due = time.monotonic() + _CHECKPOINT_SECONDS
         try:
@@ -105,6 +112,7 @@ class _ShardRun:
                 if self._checkpoint and time.monotonic() > due:
                     self._save_checkpoint()
                     due = time.monotonic() + _CHECKPOINT_SECONDS
+            self._drop_checkpoint()
             self._publish()
         except KeyboardInterrupt:
             if self._checkpoint and self._checkpoint.exists():
@@ -113,8 +121,7 @@ class _ShardRun:
                     draft.kept = True
             raise
         finally:
-            if self._checkpoint:
-                self._checkpoint.unlink(missing_ok=True)
+            self._drop_checkpoint()
         return self._counts
 
     def _draft(self, name: str) -> Draft:
@@ -149,6 +156,10 @@ class _ShardRun:
         with storage.translated("write", self._shard.output.location):
             # A torn checkpoint does not parse, and costs only a fresh start.
             self._checkpoint.write_bytes(self._note(blocks=self._blocks, ends=ends))
+
+    def _drop_checkpoint(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.unlink(missing_ok=True)
 
     def _publish(self) -> None:
         """The receipt goes first and the output last, so no output is ever without its receipt."""
@@ -198,8 +209,8 @@ def _key(shard: Shard, work_name: str) -> str | None:
     inputs = [(source.relative, source.kind.value, source.stamp) for source in shard.sources]
     if not all(stamp for *_, stamp in inputs):
         return None
-    formats = [target.format.ending for target in _targets(shard).values()]
-    return xxh3_64_hexdigest(json.dumps([work_name, inputs, formats, BLOCK_BYTES]).encode())
+    outputs = [shard.output.format.ending, shard.aside and shard.aside.location]
+    return xxh3_64_hexdigest(json.dumps([work_name, inputs, outputs, BLOCK_BYTES]).encode())
 
 
 def _read_note(data: bytes, key: str | None) -> dict[str, Any] | None:

@@ -92,6 +92,8 @@ class Summarising:
             normalise_url(u) if isinstance(u, str) else None for u in batch.column(self.fields.url)
         ]
         views, titles = batch.texts.views(), batch.column(self.fields.title)
+        if self.fields.title == self.fields.text:
+            titles = [None] * len(batch)
         cells = defaultdict(list)
         for row, score in zip(scored, scores[scored].tolist(), strict=True):
             cells[_cell(score)].append((xxh3_64_intdigest(views[row]), row))
@@ -154,4 +156,6 @@ def _cell(score: float) -> int:
 
 def _excerpt(text: memoryview) -> str:
     start = " ".join(str(text[: 4 * _EXCERPT_CHARACTERS], "utf-8", "ignore").split())
-    return start if len(start) <= _EXCERPT_CHARACTERS else f"{start[:_EXCERPT_CHARACTERS]}…"
+    if len(start) <= _EXCERPT_CHARACTERS:
+        return start
+    return f"{start[:_EXCERPT_CHARACTERS].rsplit(' ', 1)[0]}…"

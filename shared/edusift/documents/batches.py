@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edusift.documents.rejects import Reason, Rejection
 
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 1 << 20
 MAX_ROW_BYTES = 64 << 20
 TOO_LARGE = f"a row may take at most {MAX_ROW_BYTES >> 20} MiB"
 

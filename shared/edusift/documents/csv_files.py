@@ -133,7 +133,10 @@ def _rows(
         elif len(cells) < width and not raw.endswith(("\n", "\r")):
             raise FileError(f"{file} is cut off in the middle of line {line}.")
         elif len(cells) < width or any(cells[len(names) :]):
-            reason, detail = Reason.INVALID_CSV, f"{len(cells)} cells under {width} headings"
+            reason, detail = (
+                Reason.INVALID_CSV,
+                f"the header has {width} cells, the row {len(cells)}",
+            )
         else:
             row = dict(zip(keys, cells if any(cells[width:]) else cells[:width], strict=False))
             yield (line, row), len(raw)

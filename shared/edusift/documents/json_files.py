@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
@@ -25,16 +25,20 @@ from edusift.documents.batches import (
     text_fault,
     to_utf8,
 )
+from edusift.documents.formats import Kind
 from edusift.documents.rejects import Reason, Rejection
 from edusift.documents.values import dump_json
 from edusift.errors import FileError
 
-_SPREAD_OUT = re.compile(rb"\s*(?:\[|\{\s*\n)")
+_BYTES_WORTH_THE_KERNEL = 256 << 10
+_SPREAD_OUT = re.compile(rb'\s*(?:\[\s*\{|\{\s*\n\s+")')
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 
 
 @dataclass(kw_only=True)
 class JsonBatch(Batch):
+    """Its `records` may hold a marker in place of the text."""
+
     raw: list[memoryview]
 
     def rows(self, picked: Sequence[int]) -> list[Row]:
@@ -75,31 +79,50 @@ class JsonBlock:
     lines: Sequence[int]
 
     def parse(self, fields: Fields) -> Batch:
-        lines, records, raw, texts, rejections = [], [], [], [], []
-        for number, line in zip(self.lines, self.data.split(b"\n"), strict=False):
-            line = line.strip().removeprefix(codecs.BOM_UTF8)
-            if not line:
-                continue
-            record, fault = _parse(line)
-            if fault := fault or text_fault(record, fields.text):
-                row = line.decode(errors="backslashreplace")
-                rejections.append(
-                    Rejection(
-                        file=self.file, line=number, reason=fault[0], detail=fault[1], row=row
+        if len(self.data) < _BYTES_WORTH_THE_KERNEL:
+            raw = [memoryview(line) for line in self.data.split(b"\n")[:-1]]
+            return self._sift(fields, raw, [None] * len(raw), raw)
+        from edusift.documents.json_scan import lift_texts
+
+        raw, records, texts = lift_texts(self.data, len(self.lines), fields.text)
+        if None in records:
+            return self._sift(fields, raw, records, texts.views())
+        sure = cast(list[Row], records)
+        return JsonBatch(
+            file=self.file, lines=self.lines, texts=texts, rejections=[], records=sure, raw=raw
+        )
+
+    def _sift(
+        self,
+        fields: Fields,
+        raw: list[memoryview],
+        records: list[Row | None],
+        texts: list[memoryview],
+    ) -> Batch:
+        """Parse in full each line that has no record yet."""
+        good, rejections = [], []
+        for number, line, record, text in zip(self.lines, raw, records, texts, strict=True):
+            if record is None:
+                if not (stripped := bytes(line).removeprefix(codecs.BOM_UTF8).strip()):
+                    continue
+                record, fault = _parse(stripped)
+                if fault := fault or text_fault(record, fields.text):
+                    row = stripped.decode(errors="backslashreplace")
+                    rejections.append(
+                        Rejection(
+                            file=self.file, line=number, reason=fault[0], detail=fault[1], row=row
+                        )
                     )
-                )
-                continue
-            lines.append(number)
-            records.append(record)
-            raw.append(memoryview(line))
-            texts.append(to_utf8(look_up(record, fields.text)))
+                    continue
+                line, text = memoryview(stripped), memoryview(to_utf8(look_up(record, fields.text)))
+            good.append((number, record, line, text))
         return JsonBatch(
             file=self.file,
-            lines=lines,
-            texts=Texts.pack(texts),
+            lines=[row[0] for row in good],
+            records=[row[1] for row in good],
+            raw=[row[2] for row in good],
+            texts=Texts.pack([row[3] for row in good]),
             rejections=rejections,
-            records=records,
-            raw=raw,
         )
 
 
@@ -116,11 +139,12 @@ def _parse(line: bytes) -> tuple[Any, tuple[Reason, str] | None]:
         return None, (Reason.TOO_LARGE, "nested too deeply, or a number of thousands of digits")
 
 
-def read_json(file: str, stream: io.BufferedReader) -> Iterator[JsonBlock]:
+def read_json(file: str, stream: io.BufferedReader, kind: Kind) -> Iterator[JsonBlock]:
     """Go by the content, since many corpora keep JSON Lines in files named .json."""
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
-    if not _SPREAD_OUT.match(stream.peek(64)):
+    start = stream.peek(64)
+    if not (_SPREAD_OUT.match(start) or (kind is Kind.JSON and start.lstrip().startswith(b"["))):
         yield from _read_lines(file, stream)
         return
     for rows in in_blocks((row, len(row[1])) for row in _read_values(file, stream)):

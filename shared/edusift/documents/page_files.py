@@ -13,9 +13,11 @@ from edusift.documents.batches import (
     Batch,
     Fields,
     Row,
+    Texts,
     batch_of,
     in_blocks,
 )
+from edusift.documents.boilerplate import prose_of
 from edusift.documents.formats import Kind
 from edusift.documents.rejects import Reason, Rejection
 from edusift.documents.sources import Source
@@ -44,10 +46,14 @@ class PageBlock:
     file: str
     pages: Sequence[_RawPage]
     lines: Sequence[int]
+    is_wet: bool = False
 
     def parse(self, fields: Fields) -> Batch:
         items = (self._item(*pair, fields) for pair in zip(self.lines, self.pages, strict=True))
-        return batch_of(self.file, items, fields)
+        batch = batch_of(self.file, items, fields)
+        if self.is_wet:  # The row keeps the whole text, but menus would pull its score down.
+            batch.texts = Texts.pack([prose_of(bytes(text)) for text in batch.texts.views()])
+        return batch
 
     def _item(self, line: int, page: _RawPage, fields: Fields) -> tuple[int, Row] | Rejection:
         fault, title, text = page.fault, None, ""
@@ -80,10 +86,11 @@ def read_page(source: Source, stream: io.BufferedReader) -> Iterator[PageBlock]:
     yield PageBlock(source.name, [page], [1])
 
 
-def read_warc(file: str, stream: io.BufferedReader) -> Iterator[PageBlock]:
+def read_warc(file: str, stream: io.BufferedReader, kind: Kind) -> Iterator[PageBlock]:
     """The HTML and text records. Requests, metadata, error pages and media are not documents."""
     for items in in_blocks((item, len(item[1].body)) for item in _read_records(file, stream)):
-        yield PageBlock(file, [page for _, page in items], [number for number, _ in items])
+        numbers, pages = zip(*items, strict=True)
+        yield PageBlock(file, pages, numbers, is_wet=kind is Kind.WET)
 
 
 def _read_records(file: str, stream: io.BufferedReader) -> Iterator[tuple[int, _RawPage]]:

@@ -47,12 +47,12 @@ class ParquetBlock:
 
     def parse(self, fields: Fields) -> Batch:
         column = _column(self.table, fields.text)
-        if column is None:
+        if column is None and len(self.table):
             raise FileError(
                 f"{self.file} has no column {fields.text!r} among "
                 f"{', '.join(self.table.column_names)}. Name the right one with --text-field."
             )
-        if (texts := _texts(column)) is not None:
+        if column is not None and (texts := _texts(column)) is not None:
             return ParquetBatch(
                 file=self.file, lines=self.lines, texts=texts, rejections=[], table=self.table
             )

@@ -96,15 +96,16 @@ def _blocks(source: Source, raw: io.BufferedReader, fields: Fields) -> Iterator[
     if source.kind in (Kind.CSV, Kind.TSV):
         return read_csv(source.name, stream, source.kind, fields.text)
     if source.kind in (Kind.WARC, Kind.WET):
-        return read_warc(source.name, stream)
+        return read_warc(source.name, stream, source.kind)
     if source.kind in (Kind.TEXT, Kind.HTML):
         return read_page(source, stream)
-    return read_json(source.name, stream)
+    return read_json(source.name, stream, source.kind)
 
 
 def _entries(batch: Batch, fields: Fields) -> Iterator[Entry | Rejection]:
-    columns = map(batch.column, (fields.id, fields.url, fields.title, fields.published))
-    rows = zip(batch.lines, batch.texts.strings(), *columns, strict=True)
+    texts, names = batch.texts.strings(), (fields.id, fields.url, fields.title, fields.published)
+    columns = (texts if name == fields.text else batch.column(name) for name in names)
+    rows = zip(batch.lines, texts, *columns, strict=True)
     for index, (line, text, given_id, given_url, title, published) in enumerate(rows):
         reason = Reason.INVALID_ID
         try:

@@ -10,6 +10,9 @@ from typing import Self
 from edusift.documents import storage
 from edusift.documents.drafts import Draft, check_free
 
+#: How each line of a rejects file starts.
+LINE_START = b'{"file": '
+
 
 class Reason(StrEnum):
     INVALID_JSON = "invalid_json"
