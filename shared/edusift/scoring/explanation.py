@@ -120,7 +120,7 @@ def _mean_slope(model: FoldedModel, weights: Array, logits: Array) -> Array:
         (_scores(model, weights, way + nudge) - _scores(model, weights, way - nudge)).mean()
         for nudge in np.eye(len(logits)) * _NUDGE
     ]
-    return np.array(rises) / (2 * _NUDGE)
+    return np.array([rise / (2 * _NUDGE) for rise in rises])
 
 
 def _logit_names(model: FoldedModel) -> tuple[str, ...]:

@@ -67,7 +67,9 @@ class FoldedModel:
             *(slots, len(slots), rows, width, *self._hashing),
             *(np.empty(PENDING, np.int64), np.zeros(width + 3), text),
             *(np.empty(size, np.int64) for size in (2 * batch, batch, batch)),
-            *(self.max_phrase, table, replaces, self.card.language is not None, not fragments),
+            self.max_phrase,
+            table,
+            *(replaces, self.card.language is not None, not fragments),
             *(data, offsets, texts, sums, counts),
         )
         if not fragments:

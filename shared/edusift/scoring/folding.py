@@ -66,7 +66,7 @@ def fold(source: Path, file: BinaryIO) -> None:
     memory.flush()
 
     with source.open("rb") as content:
-        digest = hashlib.file_digest(content, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(content, xxh3_128).hexdigest()
     rule = card.language and replace(card.language, known_words=(), foreign_words=())
     hierarchical = model.loss is Loss.HIERARCHICAL_SOFTMAX
     header = {

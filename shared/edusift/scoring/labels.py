@@ -70,7 +70,8 @@ def to_probabilities(logits: Array, loss: Loss, tree: Sequence[Sequence[int]]) -
     """One row for each text. Hierarchical softmax has a logit for each node of `tree`."""
     if loss is Loss.SOFTMAX:
         powers: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.divide(powers, powers.sum(axis=1, keepdims=True))
+        powers /= powers.sum(axis=1, keepdims=True)
+        return powers
     if loss is Loss.HIERARCHICAL_SOFTMAX:
         return _descend(_sigmoid(logits), tree)
     # fastText reads these sigmoids from a table of 512 steps between -8 and 8.

@@ -4,6 +4,8 @@ So the loops take plain pointers and integers, allocate nothing and raise nothin
 annotations are its machine types.
 """
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar, cast, get_origin
 
@@ -23,7 +25,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "forceinline"
 
 def step(function: _Function) -> _Function:
     """Compile a function for the entry points to call."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: Any = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(_Function, njit(_parameter_types(function), **options)(function))
 
 

@@ -4,6 +4,8 @@ Each is written as the code that it emits. An operation `f(builder, address, ...
 `f(pointer, position, ...)`, where the position counts the pointer's items.
 """
 
+# mypy: allow-untyped-calls
+
 import inspect
 from collections.abc import Callable
 from typing import Any
