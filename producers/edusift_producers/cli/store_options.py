@@ -1,0 +1,30 @@
+"""Options of the commands that work on the store."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Home = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The folder of the embedded store. Default: ./.edusift"),
+]
+Collection = Annotated[
+    str | None, Option(metavar="NAME", help="The set of documents to work on. Default: default.")
+]
+CollectionModel = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="Score the collection with this fastText model from now on; `default` is built in.",
+    ),
+]
+NoTags = Annotated[bool, Option("--no-tags", help="Score, but do not tag.")]
+NoWait = Annotated[
+    bool, Option("--no-wait", help="Queue the work and return; `up` or `worker` will do it.")
+]
+CrawlIds = Annotated[
+    list[int] | None,
+    Argument(metavar="[CRAWL]...", help="Crawls by number. Default: all in the collection."),
+]

@@ -1,0 +1,192 @@
+"""A fetch worker's loop: hundreds of visits at once, stored and planned in shared transactions.
+
+The transactions run on the event loop itself. In a thread, each of their rows would wait for the
+GIL while the writer's lock is held.
+"""
+
+import asyncio
+import logging
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from edusift.crawling import crawls, planner
+from edusift.crawling.archive import write_warc
+from edusift.crawling.client import Client
+from edusift.crawling.crawls import Crawl, CrawlState
+from edusift.crawling.findings import Sightings
+from edusift.crawling.harvest import harvest
+from edusift.crawling.policy import Policies, origin_of
+from edusift.crawling.visit import Visit
+from edusift.errors import FileError, StoreError
+from edusift.pipeline.worker import Worker
+from edusift.settings import CrawlSettings
+from edusift.store import bulk, jobs, tables
+from edusift.store.dialects import now
+from edusift.store.jobs import Queue, State
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_ROUND_S, _LONGEST_ROUND_S = 0.02, 0.3
+_ROUND_S_FOR_A_LINK = 0.002
+_LINGER_S = 2.0
+_SLOW_VISIT_S = 0.25
+
+
+class Fetcher:
+    """Lives as long as its process, and so do its caches."""
+
+    def __init__(self, worker: Worker, concurrency: int) -> None:
+        self._worker = worker
+        self._concurrency = concurrency
+        self._visits: dict[asyncio.Task[None], Visit] = {}
+        self._clients: dict[CrawlSettings, Client] = {}
+        self._policies = Policies()
+        self._sightings: defaultdict[int, Sightings] = defaultdict(Sightings)
+        self._is_uncommitted = False
+
+    def run(self) -> None:
+        """Fetch until nothing is under way or due soon, or the worker is asked to stop."""
+        asyncio.run(self._run())
+
+    async def _run(self) -> None:
+        try:
+            while not self._worker.stopping.is_set():
+                wait_s = self._next_due_s()
+                if wait_s <= 0 or any(task.done() for task in self._visits):
+                    self._round()
+                if not self._visits and wait_s > _LINGER_S:
+                    return
+                await self._pause()
+            for task in self._visits:
+                task.cancel()
+            await asyncio.gather(*self._visits, return_exceptions=True)
+            self._round()
+        finally:
+            self._visits = {}
+            self._worker.release()
+            while self._clients:
+                await self._clients.popitem()[1].close()
+
+    def _next_due_s(self) -> float:
+        idle = (tables.jobs.c.queue == Queue.FETCH) & (tables.jobs.c.state == State.WAITING)
+        with suppress(StoreError), self._worker.store.read() as db:
+            if db.scalar(select(select(tables.jobs).where(idle, jobs.is_due(db)).exists())):
+                return 0
+            soonest = db.scalar(select(func.min(tables.jobs.c.not_before)).where(idle))
+            return float("inf") if soonest is None else float(soonest - now(db))
+        return 0  # The round that follows waits the outage out.
+
+    async def _pause(self) -> None:
+        """The more is under way, the more one round's fixed cost is worth sharing."""
+        if not self._visits:
+            await asyncio.sleep(_SHORTEST_ROUND_S)
+            return
+        links = sum(len(visit.errand.links) for visit in self._visits.values())
+        pause_s = min(_SHORTEST_ROUND_S + links * _ROUND_S_FOR_A_LINK, _LONGEST_ROUND_S)
+        await asyncio.wait(self._visits, timeout=pause_s)
+
+    def _round(self) -> None:
+        ended = {task: self._visits.pop(task) for task in list(self._visits) if task.done()}
+        troubles = self._archive(list(ended.values()))
+        started = self._worker.persist(partial(self._transact, ended, troubles))
+        self._is_uncommitted = False
+        self._visits |= {asyncio.create_task(visit.run()): visit for visit in started}
+        self._worker.release(keep=[visit.job for visit in self._visits.values()])
+
+    def _archive(self, visits: Sequence[Visit]) -> dict[int | None, str]:
+        """Save responses before their pages are stored. Returns what went wrong, by crawl."""
+        troubles = {}
+        for visit in visits:
+            try:
+                if visit.settings.warc:
+                    write_warc(visit.settings.warc, visit.captures)
+            except FileError as error:
+                troubles[visit.job.crawl] = str(error)
+                visit.outcomes.clear()
+        return troubles
+
+    def _transact(
+        self,
+        ended: dict[asyncio.Task[None], Visit],
+        troubles: dict[int | None, str],
+        db: Connection,
+    ) -> list[Visit]:
+        if self._is_uncommitted:  # The last try failed, so what it noted as seen never went on.
+            self._sightings.clear()
+        self._is_uncommitted = True
+        held = {job.id for job in jobs.still_held(db, [visit.job for visit in ended.values()])}
+        by_crawl = defaultdict(list)
+        for task, visit in ended.items():
+            if visit.job.id in held and not task.cancelled() and (error := task.exception()):
+                log.error("The visit to %s failed.", visit.errand.host.name, exc_info=error)
+                jobs.fail(db, visit.job, repr(error))
+            elif visit.job.id in held:
+                by_crawl[visit.job.crawl].append(visit)
+        for crawl_id, visits in by_crawl.items():
+            crawl = crawls.get(db, crawl_id)
+            harvest(db, crawl, visits, self._policies, self._sightings[crawl.id])
+        started: list[Visit] = []
+        running = crawls.find(db, tables.crawls.c.state == CrawlState.RUNNING)
+        for left, crawl in zip(range(len(running), 0, -1), running, strict=True):
+            if trouble := troubles.get(crawl.id) or self._lack_of_space(crawl.settings):
+                crawls.stop(db, crawl, CrawlState.PAUSED, trouble)
+            elif not self._worker.stopping.is_set():
+                slots = self._concurrency - len(self._visits) - len(started)
+                started += self._start(db, crawl, -(-slots // left))
+        return started
+
+    def _start(self, db: Connection, crawl: Crawl, slots: int) -> list[Visit]:
+        just_started = sum(
+            len(visit.errand.links)
+            for visit in self._visits.values()
+            if visit.job.crawl == crawl.id and time.monotonic() - visit.began < _SLOW_VISIT_S
+        )
+        errands = {
+            errand.job_id: errand
+            for errand in planner.plan(db, crawl, slots=slots, just_started=just_started)
+        }
+        if not errands:
+            return []
+        settings, moment = crawl.settings, now(db)
+        claimed = self._worker.claim(db, errands)
+        reserved = {n: {"size": len(e.links), "not_before": moment} for n, e in errands.items()}
+        bulk.change(db, tables.jobs, reserved)
+        bulk.change(
+            db, tables.hosts, {e.host.name: {"visitor": crawl.id} for e in errands.values()}
+        )
+        origins = {n: {origin_of(link.url) for link in e.links} for n, e in errands.items()}
+        policies = self._policies.fresh(db, set().union(*origins.values()), settings)
+        if settings not in self._clients:
+            self._clients[settings] = Client(settings)
+        return [
+            Visit(
+                job=job,
+                errand=errands[job.id],
+                settings=settings,
+                client=self._clients[settings],
+                policies={name: policies[name] for name in origins[job.id] if name in policies},
+                holds_lease=partial(self._worker.holds, job),
+                started_at=moment,
+            )
+            for job in claimed
+        ]
+
+    def _lack_of_space(self, settings: CrawlSettings) -> str | None:
+        url = self._worker.store.url
+        database = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        for place in (database, settings.warc):
+            if place and place.exists():
+                free_mb = shutil.disk_usage(place).free // 1_000_000
+                if free_mb < settings.min_free_mb:
+                    return (
+                        f"The disk of {place} has only {free_mb:,} MB free. "
+                        "Make room, or lower crawl.min_free_mb."
+                    )
+        return None

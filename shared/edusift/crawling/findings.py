@@ -1,0 +1,62 @@
+"""What a fetch worker hands to a score worker: one fetched link, and the links found there."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
+
+from edusift.store import bulk
+
+_LINKS_FOR_A_JOB = 5000
+_FINDINGS_FOR_A_JOB = 500
+_REMEMBERED_URLS = 500_000
+_FIRST_SIGHTINGS = 4
+
+
+class Finding(TypedDict):
+    link: int
+    document: int | None  # The key of the page that it gave.
+    is_lesson: bool  # Whether it shows for the first time what a link was worth.
+    strain: int  # What its links start from.
+    links: list[tuple[str, str]]
+    feeds: list[str]
+    modified: dict[str, float]
+
+
+def in_batches(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
+    """Batches that each make a short transaction. A long sitemap spreads over several."""
+    batch: list[Finding] = []
+    links = 0
+    for finding in findings:
+        for part in _parts(finding):
+            batch.append(part)
+            links += len(part["links"])
+            if links >= _LINKS_FOR_A_JOB or len(batch) == _FINDINGS_FOR_A_JOB:
+                yield batch
+                batch, links = [], 0
+    if batch:
+        yield batch
+
+
+def _parts(finding: Finding) -> Iterator[Finding]:
+    if len(finding["links"]) <= _LINKS_FOR_A_JOB:
+        yield finding
+        return
+    dates = finding["modified"]
+    for part in bulk.batched(finding["links"], _LINKS_FOR_A_JOB):
+        yield {**finding, "links": part, "modified": {u: dates[u] for u, _ in part if u in dates}}
+
+
+class Sightings:
+    """Most links on a page are its site's menu. Past the first few, only some sightings go on."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+
+    def news(self, links: dict[str, str]) -> list[tuple[str, str]]:
+        if len(self._counts) > _REMEMBERED_URLS:
+            self._counts = {}
+        counts, fresh = self._counts, []
+        for url, anchor in links.items():
+            counts[url] = count = counts.get(url, 0) + 1
+            if count <= _FIRST_SIGHTINGS or not count & (count - 1):
+                fresh.append((url, anchor))
+        return fresh

@@ -1,0 +1,126 @@
+"""Stores what finished visits brought, and frees their hosts, in one transaction."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from edusift.crawling import frontier, revisits, traps
+from edusift.crawling.crawls import Crawl
+from edusift.crawling.findings import Finding, Sightings, in_batches
+from edusift.crawling.links import Link, link_key
+from edusift.crawling.pages import save_pages, withdraw_pages
+from edusift.crawling.policy import Policies
+from edusift.crawling.reasons import Reason
+from edusift.crawling.schedule import schedule_hosts
+from edusift.crawling.visit import Outcome, Visit
+from edusift.crawling.worth import add_seed_domains
+from edusift.documents.urls import host_of, normalise_url
+from edusift.store import bulk, jobs
+from edusift.store.dialects import now
+from edusift.store.jobs import Job, Kind
+from edusift.store.tables import hosts, links
+
+_AHEAD_OF_INGEST = 1  # A crawl cannot go on without its scores.
+_MAX_SITEMAPS = 100
+_INHERITED = ("priority", "is_feed", "depth", "anchor", "parents", "parent_total", "parent_best")
+
+
+def harvest(
+    db: Connection, crawl: Crawl, visits: Sequence[Visit], policies: Policies, seen: Sightings
+) -> None:
+    """The visits' jobs must still be held."""
+    outcomes = [outcome for visit in visits for outcome in visit.outcomes]
+    fetched = [policy for visit in visits for policy in visit.fetched_policies.values()]
+    withdraw_pages(db, crawl, outcomes, policies.save(db, fetched))
+    kept = save_pages(db, crawl, outcomes)
+    outcomes = [
+        replace(outcome, reason=reason)
+        if (reason := kept.copies.get(outcome.link.key))
+        else outcome
+        for outcome in outcomes
+    ]
+    moment = now(db)
+    rows = {o.link.key: revisits.settled(o, crawl.settings, moment) for o in outcomes}
+    frontier.settle(db, crawl.id, rows)
+    strains = {outcome.link.key: _strain(outcome) for outcome in outcomes}
+    redirected_to = _follow_redirects(db, crawl, outcomes)
+    _free_hosts(db, crawl, visits, strains)
+
+    jobs.finish(db, [visit.job for visit in visits])
+    findings = (f for visit in visits for f in _findings(visit, kept.documents, strains, seen))
+    ours: dict[str, Any] = {"collection": crawl.collection, "crawl": crawl.id, "kind": Kind.STEER}
+    jobs.add(db, [Job(items=b, priority=_AHEAD_OF_INGEST, **ours) for b in in_batches(findings)])
+    schedule_hosts(db, crawl, redirected_to + [visit.errand.host.name for visit in visits])
+
+
+def _strain(outcome: Outcome) -> int:
+    """What a response adds to the strain of its links by bringing nothing new."""
+    if outcome.reason is Reason.DUPLICATE:
+        return traps.DUPLICATE_STRAIN
+    document = not outcome.reason and outcome.content and outcome.content.document
+    return 0 if document and not traps.is_thin(document.text) else traps.THIN_STRAIN
+
+
+def _follow_redirects(db: Connection, crawl: Crawl, outcomes: Sequence[Outcome]) -> list[str]:
+    """A redirect's target is a link like any other, so its own host's rules apply to it."""
+    targets = {}
+    for outcome in outcomes:
+        if url := outcome.redirect:
+            key, strain = link_key(crawl.id, url), outcome.link.strain + traps.REDIRECT_STRAIN
+            inherited = {name: getattr(outcome.link, name) for name in _INHERITED}
+            target = Link(key, crawl.id, host_of(url), url, strain=strain, **inherited)
+            targets[key] = traps.screened(target)
+    add_seed_domains(db, crawl.id, (link.host for link in targets.values() if not link.depth))
+    known = frontier.load(db, targets)
+    frontier.add(db, crawl.id, [link for key, link in targets.items() if key not in known])
+    return [link.host for link in targets.values()]
+
+
+def _free_hosts(
+    db: Connection, crawl: Crawl, visits: Sequence[Visit], strains: Mapping[int, int]
+) -> None:
+    changes = {}
+    clock_gap_s = now(db) - time.monotonic()
+    for visit in visits:
+        host, barren = visit.errand.host.name, visit.errand.host.barren
+        for outcome in visit.outcomes:
+            barren = barren + 1 if strains[outcome.link.key] else 0
+        if barren >= traps.MAX_BARREN_RUN:
+            frontier.skip(db, crawl.id, host, Reason.TRAP, links.c.strain > traps.SHALLOW_STRAIN)
+        if visit.closed:
+            origin, reason = visit.closed
+            theirs = links.c.url.startswith(f"{origin}/", autoescape=True)
+            due_at = now(db) + crawl.settings.revisit_s
+            frontier.skip(db, crawl.id, host, reason, theirs, due_at=due_at)
+        changes[host] = {
+            "visitor": None,
+            "next_fetch_at": visit.free_at + clock_gap_s,
+            "pace_s": visit.pace_s,
+            "failures": visit.failures,
+            "barren": barren,
+        }
+    bulk.change(db, hosts, changes)
+
+
+def _findings(
+    visit: Visit, documents: Mapping[int, int], strains: Mapping[int, int], seen: Sightings
+) -> Iterator[Finding]:
+    named = (url for policy in visit.policies.values() for url in policy.rules.sitemaps)
+    sitemaps = [url for url in map(normalise_url, named) if url][:_MAX_SITEMAPS]
+    for outcome in visit.outcomes:
+        link, content = outcome.link, outcome.content
+        if not content:
+            continue
+        is_feed = not (content.document or content.refusal)
+        yield Finding(
+            link=link.key,
+            document=documents.get(link.key),
+            is_lesson=link.fetched_at is None and not is_feed and link.depth > 0,
+            strain=strains[link.key] and link.strain + strains[link.key],
+            links=list(content.links.items()) if is_feed else seen.news(content.links),
+            feeds=content.feeds + sitemaps,
+            modified=content.modified,
+        )

@@ -1,0 +1,113 @@
+"""Where a crawl starts: URLs as people write them, or the best pages of the best domains."""
+
+import csv
+import heapq
+import re
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select
+
+from edusift.documents import storage
+from edusift.documents.formats import DECOMPRESSION_ERRORS, decompressed
+from edusift.documents.urls import normalise_url
+from edusift.errors import FileError, UsageError
+from edusift.store import domains
+from edusift.store.collections import Collection
+from edusift.store.tables import documents, scores, tallies
+
+_URLS_FOR_A_DOMAIN = 5
+_MAX_FILE_BYTES = 200_000_000
+_URL = re.compile(r"https?://[^\s\"<>]+", re.IGNORECASE)
+_BARE = re.compile(
+    r"(?:(?:[\w-]+\.)+[^\W\d]{2,}[\w-]*|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:/\S*)?"
+)
+_SEPARATORS = ",;\t"
+
+
+def parse_seed(given: str) -> str:
+    """A URL, or a bare name such as `example.org/learn`, which is taken to be HTTPS."""
+    given = given.strip()
+    url = normalise_url(f"https://{given}" if _BARE.fullmatch(given) else given)
+    if url is None:
+        raise UsageError(f"{given[:100]!r} is not an HTTP or HTTPS address.")
+    return url
+
+
+def read_seeds(location: str) -> list[str]:
+    """One address a line, alone or in a row of a table. `#` starts a comment line.
+
+    Lines before the first address are taken for a heading. A later line without one is an error.
+    """
+    name = storage.shown(location)
+    with storage.translated("read", name), storage.open_file(location) as file:
+        try:
+            data = decompressed(file).read(_MAX_FILE_BYTES + 1)
+            lines = data.decode("utf-8-sig").splitlines()
+        except (UnicodeDecodeError, *DECOMPRESSION_ERRORS) as error:
+            raise FileError(f"{name} is not whole UTF-8 text: {error}") from error
+    if len(data) > _MAX_FILE_BYTES:
+        raise FileError(f"{name} is larger than {_MAX_FILE_BYTES // 1_000_000} MB.")
+    seeds: list[str] = []
+    separator = None
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line.strip(f'{_SEPARATORS}" ') or line.startswith("#"):
+            continue
+        if url := _address_in(line, separator):
+            seeds.append(url)
+        elif seeds:
+            raise FileError(f"{name}, line {number}: {line[:100]!r} has no HTTP or HTTPS address.")
+        else:
+            separator = next((mark for mark in _SEPARATORS if mark in line), None)
+    if not seeds:
+        raise FileError(f"{name} has no HTTP or HTTPS address.")
+    return seeds
+
+
+def read_names(given: Iterable[str]) -> list[str]:
+    """Domains, each given by name or in a file laid out like one of seeds."""
+    return [name for n in given for name in (read_seeds(n) if storage.stat_file(n) else [n])]
+
+
+def _address_in(line: str, separator: str | None) -> str | None:
+    """A URL may hold commas, so a row is cut at them only if its heading shows a table."""
+    cells = next(csv.reader([line], delimiter=separator)) if separator else [line]
+    for cell in cells:
+        if found := _URL.search(cell):
+            return normalise_url(found[0].rstrip(_SEPARATORS))
+    words = (word.strip(f'{_SEPARATORS}" ') for cell in cells for word in cell.split()[:1])
+    return next((normalise_url(f"https://{w}") for w in words if _BARE.fullmatch(w)), None)
+
+
+def best_seeds(db: Connection, collection: Collection, count: int) -> list[str]:
+    """The best URLs of the `count` best domains, from the store's pages and from scored shards."""
+    ranked = [s.domain for s in domains.rank(db, collection, count) if s.mean is not None]
+    if not ranked:
+        raise UsageError(
+            f"The collection {collection.name!r} has no scored domain. "
+            "Crawl, ingest, or run `edusift domains FILE...` first."
+        )
+    return [url for domain in ranked for url in _best_urls(db, collection, domain)]
+
+
+def _best_urls(db: Connection, collection: Collection, domain: str) -> Iterable[str]:
+    theirs = select(tallies).where(
+        tallies.c.collection == collection.name,
+        tallies.c.scorer == collection.scorer,
+        tallies.c.domain == domain,
+    )
+    stored = select(scores.c.score, documents.c.url).where(
+        documents.c.host.in_(theirs.with_only_columns(tallies.c.host)),
+        documents.c.collection.concat("") == collection.name,  # So that the host's index is used.
+        documents.c.withdrawn.is_(None),
+        scores.c.document == documents.c.key,
+        scores.c.scorer == collection.scorer,
+        scores.c.score.is_not(None),
+    )
+    in_shards = theirs.with_only_columns(tallies.c.best_score, tallies.c.best_url)
+    found = [
+        *db.execute(stored.order_by(scores.c.score.desc()).limit(_URLS_FOR_A_DOMAIN)).tuples(),
+        *db.execute(in_shards.where(tallies.c.best_url.is_not(None))).tuples(),
+    ]
+    return filter(
+        None, (normalise_url(url) for _, url in heapq.nlargest(_URLS_FOR_A_DOMAIN, found))
+    )

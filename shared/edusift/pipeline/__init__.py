@@ -1,0 +1,1 @@
+"""The work behind the queues: ingest, score, tag and export stored documents."""

@@ -1,0 +1,125 @@
+"""Stored documents as plain rows."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain, islice
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from edusift.documents import storage
+from edusift.documents.drafts import check_free
+from edusift.documents.formats import Format
+from edusift.documents.writing import open_writer
+from edusift.pipeline.tagging import HAS_CURRENT_TAGS
+from edusift.store import bulk, collections
+from edusift.store.bulk import Record
+from edusift.store.collections import Collection
+from edusift.store.database import Store
+from edusift.store.dialects import now
+from edusift.store.tables import documents, scores, tags, texts
+
+_BATCH_ROWS = 500
+_PART = re.compile(r"part-\d{5,}\.\w+(\.gz|\.zst)?")
+
+
+class Export:
+    """A collection's documents in the order they came, less those that their sites withdrew.
+
+    `until` is the moment it was made. Given as the next one's `since`, it leaves no gap.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        collection_name: str,
+        *,
+        min_score: float | None = None,
+        since: datetime | None = None,
+    ) -> None:
+        self._store = store
+        with store.write() as db:  # In its turn, so that every earlier change has been committed.
+            self._collection = collections.get(db, collection_name)
+            self.until = datetime.fromtimestamp(now(db), UTC)
+        self._query = _rows_of(self._collection)
+        if min_score is not None:
+            self._query = self._query.where(scores.c.score >= min_score)
+        if since is not None:
+            self._query = self._query.where(documents.c.changed_at >= since.timestamp())
+
+    def to_file(self, output: str, format: str | None = None, *, overwrite: bool = False) -> int:
+        return _write(self._rows(), output, format, overwrite)
+
+    def to_folder(
+        self, folder: str, shard_rows: int, format: str | None = None, *, overwrite: bool = False
+    ) -> int:
+        """Write `part-00000.jsonl.gz` and so on. With `overwrite`, no older part is left over."""
+        folder, ending = folder.rstrip("/"), Format.named(format or "jsonl.gz").ending
+        old = set(storage.matching(folder, "part-*")) if storage.is_folder(folder) else set()
+        if old := {name for name in old if _PART.fullmatch(name)}:
+            check_free(f"{folder}/{min(old)}", overwrite=overwrite)
+        rows, written = self._rows(), 0
+        for number, first in enumerate(rows):
+            name = f"part-{number:05}.{ending}"
+            part = chain([first], islice(rows, shard_rows - 1))
+            written += _write(part, f"{folder}/{name}", None, overwrite)
+            old.discard(name)
+        for name in old:
+            storage.remove(f"{folder}/{name}")
+        return written
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        """Each batch is its own short read, so a long export holds up nothing."""
+        in_order = self._query.order_by(documents.c.key).limit(_BATCH_ROWS)
+        last = 0
+        while True:
+            with self._store.read() as db:
+                rows = db.execute(in_order.where(documents.c.key > last)).all()
+            if not rows:
+                return
+            last = rows[-1].key
+            yield from map(_plain, rows)
+
+    def best(self, limit: int) -> list[dict[str, Any]]:
+        scored = self._query.where(scores.c.score.is_not(None))
+        with self._store.read() as db:
+            rows = db.execute(scored.order_by(scores.c.score.desc()).limit(limit))
+            return [_plain(row) for row in rows]
+
+
+def _write(rows: Iterator[dict[str, Any]], output: str, format: str | None, overwrite: bool) -> int:
+    written = 0
+    with open_writer(output, overwrite=overwrite, format=format) as writer:
+        for batch in bulk.batched(rows, _BATCH_ROWS):
+            writer.write(batch)
+            written += len(batch)
+    return written
+
+
+def _rows_of(collection: Collection) -> Select[*tuple[Any, ...]]:
+    is_scored = (scores.c.document == documents.c.key) & (scores.c.scorer == collection.scorer)
+    # Concatenating keeps SQLite off this column's index, which would mean a sort for each batch.
+    is_ours = documents.c.collection.concat("") == collection.name
+    return (
+        select(documents, texts.c.text, *scores.c["score", "scorer"], tags.c.tags)
+        .join_from(documents, texts, texts.c.document == documents.c.key)
+        .outerjoin(scores, is_scored)
+        .outerjoin(tags, HAS_CURRENT_TAGS)
+        .where(is_ours, documents.c.withdrawn.is_(None))
+    )
+
+
+def _plain(row: Record) -> dict[str, Any]:
+    fetched_at = row.fetched_at and datetime.fromtimestamp(int(row.fetched_at), UTC)
+    return {
+        "id": row.id,
+        "url": row.url,
+        "title": row.title,
+        "text": row.text,
+        "edu_score": row.score,
+        "tags": row.tags or [],
+        "published": row.published and row.published.isoformat(),
+        "fetched_at": fetched_at and fetched_at.isoformat(),
+        "edu_model": row.scorer,
+    }

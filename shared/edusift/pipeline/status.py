@@ -1,0 +1,81 @@
+"""Where a collection's work stands."""
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from edusift.crawling import crawls
+from edusift.crawling.crawls import Crawl
+from edusift.pipeline.tagging import HAS_CURRENT_TAGS
+from edusift.store import bulk, tables
+from edusift.store.collections import Collection
+from edusift.store.jobs import Kind, Queue, State
+from edusift.store.tables import documents, jobs, links, scores, tags
+
+_LISTED_FAILURES = 100
+
+
+def status(db: Connection, collection: Collection) -> dict[str, Any]:
+    ours = crawls.find(db, tables.crawls.c.collection == collection.name)
+    return {
+        "collection": collection.name,
+        "model": collection.model or "default",
+        "scorer": collection.scorer,
+        "documents": _documents(db, collection),
+        "queues": _queues(db, collection),
+        "crawls": [describe_crawl(db, crawl) for crawl in ours],
+        "set_aside": _set_aside(db, collection),
+    }
+
+
+def describe_crawl(db: Connection, crawl: Crawl) -> dict[str, Any]:
+    reasons = select(links.c.reason, func.count()).where(links.c.reason.is_not(None))
+    counted = db.execute(reasons.where(links.c.crawl == crawl.id).group_by(links.c.reason))
+    skipped = Counter({"frontier_full": crawl.trimmed, **{reason: n for reason, n in counted}})
+    return {
+        "id": crawl.id,
+        "name": crawl.name,
+        "state": crawl.state,
+        "note": crawl.note,
+        "pages": crawl.pages,
+        "max_pages": crawl.settings.budget,
+        "waiting": crawl.waiting,
+        "skipped": dict((+skipped).most_common()),
+    }
+
+
+def _documents(db: Connection, collection: Collection) -> dict[str, int]:
+    is_scored = (scores.c.document == documents.c.key) & (scores.c.scorer == collection.scorer)
+    counts = select(
+        func.count().label("stored"),
+        func.count(scores.c.score).label("scored"),
+        (func.count(scores.c.document) - func.count(scores.c.score)).label("other_language"),
+        func.count(tags.c.document).label("tagged"),
+        func.count(documents.c.withdrawn).label("withdrawn"),
+    ).select_from(documents.outerjoin(scores, is_scored).outerjoin(tags, HAS_CURRENT_TAGS))
+    return dict(db.execute(counts.where(documents.c.collection == collection.name)).one()._mapping)
+
+
+def _queues(db: Connection, collection: Collection) -> dict[str, dict[str, int]]:
+    """Items by state. A visit that waits has no links yet, and counts as its one host."""
+    size = func.sum(func.coalesce(func.nullif(jobs.c.size, 0), 1))
+    ours = (jobs.c.collection == collection.name) & (jobs.c.kind != Kind.TEND)
+    rows = db.execute(
+        select(*jobs.c["queue", "state"], size).where(ours).group_by("queue", "state")
+    )
+    found = {(queue, state): int(items) for queue, state, items in rows}
+    states = (State.WAITING, State.RUNNING, State.FAILED)
+    return {queue: {state: found.get((queue, state), 0) for state in states} for queue in Queue}
+
+
+def _set_aside(db: Connection, collection: Collection) -> list[dict[str, str]]:
+    failed = select(jobs).where(jobs.c.collection == collection.name, jobs.c.state == State.FAILED)
+    rows = db.execute(failed.order_by(jobs.c.id).limit(_LISTED_FAILURES)).all()
+    return [{"queue": r.queue, "item": _item_name(db, r), "reason": r.error} for r in rows]
+
+
+def _item_name(db: Connection, job: Any) -> str:
+    (item,) = job._mapping["items"]
+    name, key = (links.c.url, item["link"]) if job.kind == Kind.STEER else (documents.c.id, item)
+    return "".join(row[0] for row in bulk.among(db, select(name), name.table.c.key, [key]))

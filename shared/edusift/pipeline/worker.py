@@ -1,0 +1,123 @@
+"""One process's side of the job table: claim, keep the leases alive, commit behind the fence."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from edusift.errors import EdusiftError, StoreError
+from edusift.store import jobs
+from edusift.store.database import Store
+from edusift.store.jobs import Job, Kind, Queue
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Commit = Callable[[Connection], None]
+Handler = Callable[[Job], Commit]
+"""Does a job's slow part, and returns what writes its results and follow-up jobs."""
+
+_DEADLINE_S = 300
+_BLOCKED_RETRY_S = 5
+
+
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+class Worker:
+    """Setting `stopping` asks it to finish or hand back what it holds, and to claim no more."""
+
+    def __init__(self, store: Store, lease_s: float) -> None:
+        self.store = store
+        self.stopping = threading.Event()
+        self._name = worker_name(os.getpid())
+        self._lease_s = lease_s
+        self._claimed: dict[tuple[int, str], tuple[Job, float]] = {}
+        self._renewed_at: dict[tuple[int, str], float] = {}
+        threading.Thread(target=self._keep_leases, daemon=True).start()
+
+    def drain(self, queue: Queue, handlers: Mapping[Kind, Handler]) -> None:
+        """Run a queue's due jobs, one at a time, until none is left."""
+        while not self.stopping.is_set():
+            claimed = self.persist(lambda db: self.claim(db, jobs.due_ids(db, queue, 1)))
+            if not claimed:
+                return
+            try:
+                self._run(claimed[0], handlers[claimed[0].kind])
+            finally:
+                self.release()
+
+    def _run(self, job: Job, handler: Handler) -> None:
+        def fenced(*steps: Commit) -> None:
+            def write(db: Connection) -> None:
+                for step in steps if jobs.still_held(db, [job]) else ():
+                    step(db)
+
+            self.persist(write)
+
+        try:
+            fenced(lambda db: jobs.finish(db, [job]), handler(job))
+        except EdusiftError as error:
+            message = str(error)
+            fenced(lambda db: jobs.hand_back(db, job, delay_s=_BLOCKED_RETRY_S, error=message))
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            log.warning("Job %d (%s) failed: %s", job.id, job.kind, reason)
+            fenced(lambda db: jobs.fail(db, job, reason))
+
+    def persist(self, write: Callable[[Connection], T]) -> T:
+        """Run one transaction, waiting out any outage of the database."""
+        warned = False
+        while True:
+            try:
+                with self.store.write() as db:
+                    return write(db)
+            except StoreError as error:
+                if not warned:
+                    log.warning("%s Trying again until it works.", error)
+                warned = True
+                if self.stopping.wait(1):
+                    raise
+
+    def claim(self, db: Connection, ids: Iterable[int]) -> list[Job]:
+        """Lease jobs, and keep renewing their leases until `release`."""
+        moment = time.monotonic()
+        claimed = jobs.claim(db, ids, self._name, self._lease_s)
+        for job in claimed:
+            self._claimed[job.id, job.token] = job, moment
+        return claimed
+
+    def release(self, keep: Sequence[Job] = ()) -> None:
+        """Stop renewing every lease but those of `keep`."""
+        self._claimed = {(job.id, job.token): self._claimed[job.id, job.token] for job in keep}
+
+    def holds(self, job: Job) -> bool:
+        """Whether the lease is sure to last a while yet, without asking the database."""
+        lease = job.id, job.token
+        since = self._renewed_at.get(lease) or self._claimed[lease][1]
+        return time.monotonic() - since < self._lease_s * 0.8
+
+    @property
+    def is_hung(self) -> bool:
+        """Whether a batch has run past its deadline. A shard takes as long as its size needs."""
+        return any(
+            job.kind is not Kind.SHARD and time.monotonic() - claimed_at > _DEADLINE_S
+            for job, claimed_at in list(self._claimed.values())
+        )
+
+    def _keep_leases(self) -> None:
+        while not self.stopping.wait(self._lease_s / 4):
+            if claimed := [job for job, _ in list(self._claimed.values())]:
+                moment = time.monotonic()
+                try:
+                    with self.store.write() as db:
+                        held = jobs.renew(db, claimed, self._lease_s)
+                except StoreError:
+                    continue
+                self._renewed_at = {(job.id, job.token): moment for job in held}

@@ -1,0 +1,181 @@
+"""Jobs and every change of their state.
+
+waiting --claim--> running --finish--> (deleted)
+   ^                  |--fail, or the lease ends--> retried, split, or failed
+   '----hand_back-----'
+"""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+
+from edusift.store import bulk
+from edusift.store.bulk import Record
+from edusift.store.dialects import now, upsert
+from edusift.store.tables import jobs
+
+MAX_ATTEMPTS = 3
+_SPLIT_WAYS = 8
+_UNLEASED = {"token": None, "worker": None, "lease_until": None}
+
+
+class Queue(StrEnum):
+    FETCH = "fetch"
+    SCORE = "score"
+    TAG = "tag"
+
+
+class Kind(StrEnum):
+    VISIT = "visit"  # Fetch a few links from one host, which the job's lease reserves.
+    SCORE = "score"  # Score stored documents.
+    STEER = "steer"  # Score crawled pages, and value their links.
+    TEND = "tend"  # Keep one crawl in order, and see whether it has ended.
+    SHARD = "shard"  # Score one file.
+    TAG = "tag"
+
+    @property
+    def queue(self) -> Queue:
+        return {Kind.VISIT: Queue.FETCH, Kind.TAG: Queue.TAG}.get(self, Queue.SCORE)
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    FAILED = "failed"  # One item, set aside with its reason until `retry`.
+    DONE = "done"  # Holds a result for the command that waits for it.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """A batch of `items`. No two jobs share a `key`; `id` and `token` come with a claim."""
+
+    kind: Kind
+    collection: str
+    items: Sequence[Any] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    crawl: int | None = None
+    key: str | None = None
+    priority: float = 0.0
+    not_before: float = 0.0
+    attempts: int = 0
+    id: int = 0
+    token: str = ""
+
+
+_FIELDS = [field.name for field in fields(Job)]
+
+
+def add(db: Connection, new: Sequence[Job], state: State = State.WAITING) -> None:
+    """Queue jobs; their queues wake at the commit. One whose key is taken moves the one there."""
+    if not new:
+        return
+    rows = [
+        {name: getattr(job, name) for name in _FIELDS if name not in ("id", "token")}
+        | {"queue": job.kind.queue, "state": state, "size": len(job.items)}
+        for job in new
+    ]
+    insert = upsert(db, jobs)
+    moved = {name: insert.excluded[name] for name in ("priority", "not_before")}
+    idle = jobs.c.token.is_(None)
+    db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=moved, where=idle), rows)
+    db.info["woken"].update(job.kind.queue for job in new)
+
+
+def is_due(db: Connection) -> ColumnElement[bool]:
+    return (jobs.c.state == State.WAITING) & (jobs.c.not_before <= now(db))
+
+
+def is_active() -> ColumnElement[bool]:
+    return jobs.c.state.in_([State.WAITING, State.RUNNING])
+
+
+def due_ids(db: Connection, queue: Queue, limit: int) -> Sequence[int]:
+    due = select(jobs.c.id).where(jobs.c.queue == queue, is_due(db))
+    return db.scalars(due.order_by(jobs.c.priority.desc()).limit(limit)).all()
+
+
+def claim(db: Connection, ids: Iterable[int], worker: str, lease_s: float) -> list[Job]:
+    """Lease the waiting jobs among `ids`, under a token that is never used again."""
+    lease = {"token": uuid.uuid4().hex, "worker": worker, "lease_until": now(db) + lease_s}
+    claimed = update(jobs).where(jobs.c.token.is_(None)).values(state=State.RUNNING, **lease)
+    return [_job(row) for row in bulk.among(db, claimed.returning(jobs), jobs.c.id, ids)]
+
+
+def still_held(db: Connection, claimed: Sequence[Job]) -> list[Job]:
+    """The fence: results may be written only for these jobs, in this transaction."""
+    rows = bulk.among(db, select(jobs.c.id, jobs.c.token), jobs.c.id, (job.id for job in claimed))
+    tokens = {row.id: row.token for row in rows}
+    return [job for job in claimed if tokens.get(job.id) == job.token]
+
+
+def renew(db: Connection, claimed: Sequence[Job], lease_s: float) -> list[Job]:
+    """Extend the leases that are still held, and return their jobs."""
+    held = still_held(db, claimed)
+    bulk.change(db, jobs, {job.id: {"lease_until": now(db) + lease_s} for job in held})
+    return held
+
+
+def finish(db: Connection, held: Sequence[Job]) -> None:
+    bulk.among(db, delete(jobs), jobs.c.id, (job.id for job in held))
+
+
+def hand_back(db: Connection, job: Job, *, delay_s: float, error: str | None = None) -> None:
+    """Let a held job wait again, through no fault of its items. `error` says what it waits for."""
+    later = {"state": State.WAITING, "not_before": now(db) + delay_s, "error": error}
+    bulk.change(db, jobs, {job.id: later | _UNLEASED})
+
+
+def fail(db: Connection, job: Job, reason: str) -> None:
+    """Count a failed attempt at a held job: try again, split it, or set its one item aside.
+
+    A job without items has nothing to set aside, so it goes on trying, ever more slowly.
+    """
+    attempts = job.attempts + 1
+    if len(job.items) > 1 and attempts > 1:
+        finish(db, [job])
+        parts = bulk.batched(job.items, -(-len(job.items) // _SPLIT_WAYS))
+        common = {name: getattr(job, name) for name in ("kind", "collection", "crawl", "options")}
+        add(db, [Job(items=part, attempts=1, **common) for part in parts])
+        return
+    outcome: dict[str, Any] = {"state": State.WAITING, "attempts": attempts, "error": None}
+    if attempts >= MAX_ATTEMPTS:
+        outcome |= {"error": reason, "not_before": now(db) + min(2.0**attempts, 600)}
+        outcome |= {"state": State.FAILED} if job.items else {}
+    bulk.change(db, jobs, {job.id: outcome | _UNLEASED})
+
+
+def is_abandoned(db: Connection, dead_workers: Sequence[str] = ()) -> ColumnElement[bool]:
+    lapsed = (jobs.c.lease_until < now(db)) | jobs.c.worker.in_(dead_workers)
+    return jobs.c.lease_until.is_not(None) & lapsed
+
+
+def free_abandoned(db: Connection, dead_workers: Sequence[str] = ()) -> None:
+    for row in db.execute(select(jobs).where(is_abandoned(db, dead_workers))).all():
+        fail(db, _job(row), "Its worker died or hung each time.")
+
+
+def retry(db: Connection, collection: str) -> int:
+    """Queue a collection's set-aside items again, and return how many there were."""
+    failed = (jobs.c.collection == collection) & (jobs.c.state == State.FAILED)
+    fresh = {"state": State.WAITING, "attempts": 0, "error": None, "not_before": 0}
+    return db.execute(update(jobs).where(failed).values(fresh)).rowcount
+
+
+def forget_errors(db: Connection, collection: str) -> None:
+    """Let jobs that wait on a broken model or file try at once, as it may be mended by now."""
+    blocked = (jobs.c.state == State.WAITING) & jobs.c.error.is_not(None)
+    ours = jobs.c.collection == collection
+    db.execute(update(jobs).where(blocked, ours).values(error=None, not_before=0))
+
+
+def count_items(db: Connection, *where: ColumnElement[bool]) -> int:
+    return int(db.scalar(select(func.sum(jobs.c.size)).where(*where)) or 0)
+
+
+def _job(row: Record) -> Job:
+    columns = row._mapping
+    return Job(kind=Kind(row.kind), **{name: columns[name] for name in _FIELDS if name != "kind"})

@@ -1,0 +1,70 @@
+"""One Celery worker for one queue: `python -m edusift_workers QUEUE`, as a supervisor starts it.
+
+The settings come as a line of JSON on standard input, where no process list shows them. The worker
+ends when that pipe closes, so it never outlives its supervisor.
+"""
+
+import faulthandler
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from importlib import import_module
+
+from celery.exceptions import SecurityWarning
+
+from edusift.pipeline.worker import Worker
+from edusift.queues import Broker, build_app, task_name
+from edusift.settings import Settings
+from edusift.store.database import Store
+
+_GRACE_S = 5
+_STUCK_S = 120
+
+
+def main(queue: str) -> None:
+    logging.basicConfig(format=f"[{queue} worker] %(message)s", level=logging.WARNING)
+    settings = Settings.model_validate_json(sys.stdin.readline())
+    app = build_app(settings)
+    worker = Worker(Store(settings, Broker(app).wake), settings.lease_s)
+    work = import_module(f"edusift_workers.{queue}").prepare(worker, settings)
+    working = threading.Lock()
+
+    @app.task(name=task_name(queue), shared=False)  # type: ignore[untyped-decorator]
+    def wake() -> None:
+        with working:
+            work()
+
+    def end_with_supervisor() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        worker.stopping.set()
+        working.acquire(timeout=_GRACE_S)
+        os._exit(0)
+
+    def end_if_stuck() -> None:
+        """This timer needs no GIL, so it also ends a worker that is stuck in native code."""
+        while not worker.is_hung:
+            faulthandler.dump_traceback_later(_STUCK_S, exit=True)
+            time.sleep(_STUCK_S / 10)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    for watch in (end_with_supervisor, end_if_stuck):
+        threading.Thread(target=watch, daemon=True).start()
+    app.log.already_setup = True
+    # Whether to run as root is the user's choice. The danger that Celery has in mind is pickles.
+    warnings.simplefilter("ignore", SecurityWarning)
+    app.Worker(
+        queues=[queue],
+        pool_cls="solo",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
