@@ -70,6 +70,7 @@ def webkb(data: Path) -> Site:
     """University pages of 1997 as they were written, each host on an address of its own."""
     originals = {normalise_url(row["url"]): row for row in rows(data, "graph_webkb")}
     urls = _moved([url for url in originals if url])
+    aliases = {_alias(url): moved for url, moved in urls.items()}
     pages = {}
     for url, moved in urls.items():
 
@@ -78,11 +79,16 @@ def webkb(data: Path) -> Site:
                 target = normalise_url(urljoin(url, href)) or ""
             except ValueError:
                 return None
-            return urls.get(target) and escape(urls[target])
+            return escape(urls.get(target) or aliases.get(_alias(target), ""))
 
         pages[moved] = _relinked(originals[url]["html"], rewrite).encode()
     by_links = sorted(pages, key=lambda url: pages[url].count(b'"http://127.'), reverse=True)
     return Site(pages, by_links[:20])
+
+
+def _alias(url: str) -> str:
+    """What the spellings of a folder's address have in common, since its server would redirect."""
+    return re.sub(r"/(?:index\.html?)?$", "", url.lower())
 
 
 def mixed(data: Path, pages_a_host: int = 25) -> Site:

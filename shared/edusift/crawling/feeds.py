@@ -19,6 +19,7 @@ MAX_BYTES = 50 * 1024 * 1024
 MAX_ENTRIES = 50_000
 
 _MAX_DEPTH = 100
+_MAX_MENDS = 20 * MAX_ENTRIES
 _MAX_TAGS = 40 * MAX_ENTRIES
 _ENTRIES = {
     "urlset": "url",
@@ -92,12 +93,13 @@ class _XmlReader:
         self._prefix = ""
         self._parser = expat.ParserCreate("utf-8")
         self._parser.buffer_text = True
+        self._parser.CharacterDataHandler = self._text.append
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
 
     def read(self, xml: bytes) -> list[Entry]:
-        if b"&" in xml:  # Unescaped query strings and HTML's entities are the usual faults.
-            xml = _LOOSE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
+        if b"&" in xml:  # Bare query strings and HTML's entities would stop the parser.
+            xml = _LOOSE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml, _MAX_MENDS)
         with suppress(expat.ExpatError, _Enough):
             self._parser.Parse(xml, True)
         return self._entries
@@ -111,6 +113,7 @@ class _XmlReader:
         if not self._entry_depth:
             if name == self._entry_tag:
                 self._entry_depth, self._prefix, self._fields = self._depth, prefix, {}
+                self._text.clear()
         elif name in _FIELDS and not self._field_depth:
             # Images, videos and Atom's sources have addresses, titles and dates of their own.
             own = self._depth == self._entry_depth + 1 and prefix in (self._prefix, "dc", "atom")
@@ -121,13 +124,13 @@ class _XmlReader:
                     self._fields.setdefault("link", attributes["href"].strip())
             elif attributes.get("isPermaLink") != "false":
                 self._field_depth = self._depth
-                self._parser.CharacterDataHandler = self._text.append
+                self._text.clear()
 
     def _end(self, tag: str) -> None:
         if self._depth == self._field_depth:
             self._fields.setdefault(tag.rpartition(":")[2], "".join(self._text).strip())
             self._text.clear()
-            self._field_depth, self._parser.CharacterDataHandler = 0, None
+            self._field_depth = 0
         elif self._depth == self._entry_depth:
             self._entry_depth = 0
             self._add(self._fields)
@@ -135,8 +138,9 @@ class _XmlReader:
 
     def _add(self, fields: dict[str, str]) -> None:
         url = fields.get("loc") or fields.get("link")
-        if not url and fields.get("guid", "").startswith(("http://", "https://")):
-            url = fields["guid"]
+        if not url:  # Some indexes leave out `<loc>`, and put the address in the entry itself.
+            url = fields.get("guid") or "".join(self._text).strip()
+            url = url if url.startswith(("http://", "https://")) else None
         if url:
             date = next(filter(None, map(fields.get, _DATES)), "")
             self._entries.append(Entry(url, _title(fields.get("title", "")), _date(date)))

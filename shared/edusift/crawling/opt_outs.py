@@ -18,6 +18,8 @@ _AI_PREFERENCE = re.compile(
 # These take a value after a colon. Any other word before a colon names a crawler.
 _VALUED = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
 _AGENT = re.compile(r"\s*([a-z*][\w*./-]*)\s*:(.*)", re.DOTALL)
+# The `none` of `max-image-preview: none` is a value, not the directive.
+_VALUE = re.compile(r"preview\s*:\s*\w*")
 _WORD = re.compile(r"[\w-]+")
 
 
@@ -36,10 +38,10 @@ def directives(headers: Mapping[str, str], meta: Mapping[str, str]) -> Directive
     Names are in lower case, and repeated values are joined by commas or by line breaks. Line breaks
     are better: a crawler's name in X-Robots-Tag reaches to the end of its own header only.
     """
-    words: set[str] = set()
-    for value in (headers.get("x-robots-tag"), meta.get("robots"), meta.get(PRODUCT_TOKEN)):
-        for line in value.lower().splitlines() if value else ():
-            words.update(_addressed_to_us(line))
+    items = [meta.get("robots", ""), meta.get(PRODUCT_TOKEN, "")]
+    for line in headers.get("x-robots-tag", "").lower().splitlines():
+        items += _addressed_to_us(line)
+    words = set(_WORD.findall(_VALUE.sub(" ", ",".join(items).lower())))
     reservations = f"{headers.get('tdm-reservation', '')} {meta.get('tdm-reservation', '')}"
     return Directives(
         noindex="noindex" in words or "none" in words,
@@ -51,14 +53,13 @@ def directives(headers: Mapping[str, str], meta: Mapping[str, str]) -> Directive
 
 
 def _addressed_to_us(line: str) -> list[str]:
-    words, ours = [], True
+    items, ours = [], True
     for item in line.split(","):
         if (named := _AGENT.match(item)) and named[1] not in _VALUED:
             ours, item = named[1] in (PRODUCT_TOKEN, "*"), named[2]
         if ours:
-            # The `none` of `max-image-preview: none` is a value, not the directive.
-            words += _WORD.findall(re.sub(r":\s*\S*", " ", item))
-    return words
+            items.append(item)
+    return items
 
 
 def refuses_ai(preferences: str) -> bool | None:

@@ -9,8 +9,9 @@ from urllib.parse import quote
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 # Unreserved characters, which normalised URLs never escape.
 _PLAIN = re.compile(r"[A-Za-z0-9._~-]")
-# Browsers escape these in paths or queries, and so do normalised URLs.
-_KEPT = "".join(set(punctuation) - set('"<>`{}'))
+_KEPT = "".join(set(punctuation) - set('"<>'))
+# A pattern can name `*` and `$` only by escapes, and URLs escape the others only in some places.
+_TWO_WAYS = re.compile(r"[*$'^`{|}]")
 
 
 class PathRules:
@@ -56,8 +57,7 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """One spelling for the characters that a pattern can only name by escaping them."""
-    return text.replace("*", "%2A").replace("$", "%24")
+    return _TWO_WAYS.sub(lambda character: f"%{ord(character[0]):02X}", text)
 
 
 def _follow(path: str, position: int, parts: list[str]) -> bool:

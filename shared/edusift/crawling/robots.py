@@ -89,7 +89,7 @@ class Robots:
                 preamble.note(name, value)
                 continue
             else:
-                for agent in in_group if has_rules else just_named:
+                for agent in just_named:
                     groups[agent].note(name, value)
             previous = name
         ours = groups.get(token.lower()) or groups.get("*") or _Group()

@@ -2,7 +2,7 @@
 
 A text is a set of shingles, one starting at each word. Their hashes fall into four bands, and a
 band's key names its smallest hashes (a bottom-k MinHash). Two texts that share the fraction J of
-their shingles share a given key with a probability of about J ** 24. That is strict on purpose:
+their shingles share a given key with a probability of about J ** 20. That is strict on purpose:
 a missed duplicate costs a little space, and a false one loses a page.
 """
 
@@ -10,9 +10,10 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 _BAND_STARTS = np.arange(4, dtype=np.uint64) << np.uint64(62)
-_HASHES_A_KEY = 24
+_HASHES_A_KEY = 20
 _MIN_SHINGLES = 100  # In a shorter text, a few words may be all that it has to say.
 _SHINGLE_BYTES = 24
+_SPACES = bytes(range(33))
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -21,13 +22,14 @@ def fingerprints(text: str) -> list[int]:
 
     Spacing is ignored, and short texts match only exactly. Stored keys depend on every detail here.
     """
-    words = b" ".join(text.encode(errors="replace").split())
-    if not words:
+    data = text.encode(errors="replace")
+    padded = data.translate(None, _SPACES) + bytes(_SHINGLE_BYTES)
+    if len(padded) == _SHINGLE_BYTES:
         return []
-    padded = b" " + words + bytes(_SHINGLE_BYTES)
-    characters = np.frombuffer(padded, np.uint8)
+    spaces = (np.frombuffer(data, np.uint8) <= ord(" ")).nonzero()[0]
     # Characters of three bytes or more mostly belong to scripts that put no space between words.
-    starts = ((characters == ord(" ")) | (characters >= 0xE0)).nonzero()[0]
+    wide = (np.frombuffer(padded, np.uint8) >= 0xE0).nonzero()[0]
+    starts = np.concatenate(([0, len(data) - len(spaces)], spaces - np.arange(len(spaces)), wide))
     windows = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
     hashes = np.zeros(len(starts), np.uint64)
     for offset in range(0, _SHINGLE_BYTES, 8):
@@ -35,7 +37,7 @@ def fingerprints(text: str) -> list[int]:
     hashes.sort()
     hashes = hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
     if len(hashes) < _MIN_SHINGLES:
-        return [_key(words)]
+        return [_key(b" ".join(data.split()))]
     bands = hashes.searchsorted(_BAND_STARTS).tolist()
     # A band that has too few hashes runs on into the next, and the last into the first.
     ring = np.concatenate((hashes, hashes[:_HASHES_A_KEY]))

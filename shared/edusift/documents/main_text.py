@@ -1,19 +1,19 @@
 """A page's main text: choose the part that holds its prose, and have Resiliparse lay that out."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
-from edusift.documents.markup import ATTRIBUTES, Integers, Tags, Vocabulary
+from edusift.documents.markup import NAMES, Flags, Integers, Tags, among
 
-Flags = NDArray[np.bool_]
-
-_PROSE_BYTES = 80  # A block with this much text outside links is prose.
+_PROSE_BYTES = 60  # A block with this much text outside links is prose.
 _SHORT_WEIGHT = 0.02  # What other text outside links is worth beside prose.
 _CLUTTER_WEIGHT = 0.2  # Labels mislead at times, so clutter is marked down and not ruled out.
+_WRAPPER_SHARE = 0.9  # An element with this much of the prose is no clutter, whatever its label.
 _MAIN_SHARE = 0.8  # The main region is the innermost element with this much of the page's worth.
 _ARTICLE_BYTES = 1000  # A page with less prose than this,
 _INDEX_SHARE = 0.3  # and than this share of its text, is an index: its links are its text.
@@ -23,12 +23,11 @@ _MAX_NESTED_TAGS = 4000  # Parsing is quadratic in depth, so longer regions are 
 _REGIONS = "article div form main section table"
 _BOXES = f"{_REGIONS} blockquote dl figure header ol ul"
 _CLUTTER = "aside button dialog figcaption footer label nav select time"
-_UNSEEN = "head iframe noembed noframes noscript textarea title video audio"
+_UNSEEN = "audio iframe noembed noframes noscript textarea title video"
 _BLOCKS = f"{_BOXES} aside dd dt figcaption footer h hr li nav option p pre title tr"
-_NAMES = Vocabulary(f"{_BLOCKS} {_CLUTTER} {_UNSEEN} a span")
-_IS_ELEMENT = _NAMES.among(f"{_BOXES} {_CLUTTER} {_UNSEEN} h p span")
-_IS_REGION, _IS_BOX, _IS_BLOCK = map(_NAMES.among, (_REGIONS, _BOXES, _BLOCKS))
-_IS_CLUTTER, _IS_UNSEEN, _IS_LINK = map(_NAMES.among, (_CLUTTER, _UNSEEN, "a"))
+_IS_ELEMENT = among(f"{_BOXES} {_CLUTTER} {_UNSEEN} h p span")
+_IS_REGION, _IS_BOX, _IS_BLOCK = map(among, (_REGIONS, _BOXES, _BLOCKS))
+_IS_CLUTTER, _IS_UNSEEN = map(among, (_CLUTTER, _UNSEEN))
 
 _CLUTTER_WORDS = frozenset(
     b"""ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline caption comment
@@ -42,25 +41,30 @@ _LABEL = re.compile(
 )
 _LETTERS = bytes(c if chr(c).isalpha() and c < 128 else 32 for c in range(256)).lower()
 
-_LAYOUT_TAGS = (
-    rb"p|div|li|[dou]l|h[1-6r]|br|t[dhr]|table|pre|d[dt]|blockquote|section|article|header|footer"
-    rb"|figure|figcaption|caption|center|address|summary|form|main|nav|aside"
+_IS_LAYOUT = among(f"{_BLOCKS} address br caption center summary td th") & ~among("option title")
+
+
+def _forms(usual: str, **others: tuple[str, str]) -> NDArray[np.object_]:
+    """What the parser is given for each tag, by its name and whether it closes."""
+    forms = [
+        others.get(name, (usual.format("", name), usual.format("/", name))) if shown else ("", "")
+        for name, shown in zip(NAMES, _IS_LAYOUT.tolist(), strict=True)
+    ]
+    return np.array([[form.encode() for form in pair] for pair in forms], object)
+
+
+# Lists become plain blocks, since Resiliparse would indent each line by its depth.
+_BLOCK = ("<section>", "</section>")
+_NESTED_FORMS = _forms("<{}{}>", h=("<h2>", "</h2>"), ul=_BLOCK, ol=_BLOCK)
+_FLAT_FORMS = _forms(
+    "<p>", br=("<br>", ""), td=(" ", ""), th=(" ", ""), pre=("</pre><pre>", "</pre>")
 )
-_TAG = re.compile(rb"<(?:(/?(?:%b))(?![\w-])|[a-z/!?])%b>?" % (_LAYOUT_TAGS, ATTRIBUTES), re.I)
-_STRAY_BRACKET = re.compile(rb"<(?![a-zA-Z/!?])")
-_BARE_TAG = re.compile(rb"<(/?t[dh]>)?(?(1)|[^>]*>)", re.IGNORECASE)
 
 
-def main_text(html: bytes) -> str:
-    """The main text of UTF-8 HTML from which `without_code` has cut scripts and the like."""
-    tags = Tags(html, _NAMES)
+def main_text(tags: Tags) -> str:
+    """The main text of a page or, if it seems to have none, whatever text it has."""
     layout = _Layout(tags)
-    for kept in (layout.main, layout.seen):
-        edges = tags.starts[np.diff(kept(), prepend=False).nonzero()[0]].tolist()
-        parts = [tags.html[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-        if text := _lay_out(b"".join(parts)):
-            return text
-    return ""
+    return _lay_out(tags, layout.main()) or _lay_out(tags, layout.everything())
 
 
 class _Layout:
@@ -70,76 +74,73 @@ class _Layout:
         self._tags = tags
         self._opens, self._closes = tags.elements(_IS_ELEMENT)
         self._names = tags.names[self._opens]
-        self._unseen = self._depths(_IS_UNSEEN[self._names]) > 0
-        self._clutter = _IS_CLUTTER[self._names]
-        self._unread = ~self._clutter
+        self._unseen = self._depth(_IS_UNSEEN[self._names]) > 0
 
-    def seen(self) -> Flags:
+        self._text = tags.text_bytes * ~self._unseen
+        self._linked = self._text * (tags.link_of >= 0)
+        block = _IS_BLOCK[tags.names].cumsum()
+        enough = np.maximum(np.bincount(block, self._linked), _PROSE_BYTES)
+        is_prose = np.bincount(block, self._text - self._linked) >= enough
+        self._prose = self._text * is_prose[block]
+        self._texts, self._proses = self._sums(self._text), self._sums(self._prose)
+
+        # Labels are costly to read, so each is read only once it can matter.
+        self._clutter = _IS_CLUTTER[self._names]
+        has_label = tags.ends[self._opens] - tags.starts[self._opens] > len("<p id=a>")
+        is_wrapper = self._proses > max(_WRAPPER_SHARE * self._prose.sum(), _ARTICLE_BYTES)
+        self._unread = has_label & (self._texts > 0) & ~self._clutter & ~is_wrapper
+
+    def everything(self) -> Flags:
         """All the text, even that meant for browsers without scripts or frames."""
-        kept = self._depths(_NAMES.among("head title")[self._names]) == 0
-        kept[-1] = False
-        return kept
+        return np.logical_not(self._depth(among("title")[self._names]))
 
     def main(self) -> Flags:
         """The main region, less the clutter and menus inside it."""
-        tags, opens, closes = self._tags, self._opens, self._closes
-        text = tags.text_bytes * ~self._unseen
-        latest_link = np.maximum.accumulate(_IS_LINK[tags.names] * np.arange(len(text)))
-        linked = text * (_IS_LINK[tags.names] & ~tags.closing)[latest_link]
-        plain = text - linked
-        blocks = _IS_BLOCK[tags.names].cumsum()
-        is_prose = np.bincount(blocks, plain) >= np.bincount(blocks, linked).clip(_PROSE_BYTES)
-        prose = text * is_prose[blocks]
-
-        all_text = self._sums(text)
-        weights = self._weights(self._sums(prose) > 0)
-        is_index = prose @ weights < _ARTICLE_BYTES
-        if is_index:
-            weights = self._weights(all_text > 0)
-            is_index = prose @ weights < _INDEX_SHARE * (text @ weights)
-        worth = weights * (text if is_index else np.maximum(prose, plain * _SHORT_WEIGHT))
+        worth, is_index = self._worth()
         worths = self._sums(worth)
-
         regions = (_IS_REGION[self._names] & (worths > _MAIN_SHARE * worth.sum())).nonzero()[0]
-        first, last = (opens[regions[-1]], closes[regions[-1]]) if len(regions) else (0, -1)
-        inside = (opens > first) & (closes < last % len(text))
-        self._read_labels(inside & (all_text > 0))
-        dropped = self._clutter
-        if not is_index:
-            dropped = dropped | (
-                _IS_BOX[self._names] & (self._sums(linked) > _LINK_SHARE * all_text)
-            )
+        first, last = 0, len(worth)
+        if len(regions):
+            first, last = self._opens[regions[-1]], self._closes[regions[-1]]
+        inside = (self._opens > first) & (self._closes < last)
+        self._read_labels(inside)
+
+        link_share = 1 if is_index else _LINK_SHARE
+        menus = _IS_BOX[self._names] & (self._sums(self._linked) > link_share * self._texts)
         half = worth[first:last].sum() / 2
-        gone = self._depths(inside & dropped & (worths < half)) > 0
+        gone = self._depth(inside & (self._clutter | menus) & (worths < half)) > 0
         if (worth * gone)[first:last].sum() > half:  # A thread, say, made wholly of "comments".
-            gone = self._depths(inside & dropped & (self._sums(prose) == 0)) > 0
-        kept = ~(gone | self._unseen)
+            gone = self._depth(inside & (_IS_CLUTTER[self._names] | menus) & (worths < half)) > 0
+        kept: Flags = ~(gone | self._unseen)
         kept[:first] = kept[last:] = False
         return kept
 
-    def _weights(self, wanted: Flags) -> NDArray[np.float64]:
+    def _worth(self) -> tuple[NDArray[np.float64], bool]:
+        """How much the text after each tag speaks for its region, and if the page is an index."""
+        weight = self._weight(self._proses > 0)
+        if (self._prose * weight).sum() < _ARTICLE_BYTES:
+            weight = self._weight(self._unread)
+            if (self._prose * weight).sum() < _INDEX_SHARE * (self._text * weight).sum():
+                return self._text * weight, True
+        return np.maximum(self._prose, (self._text - self._linked) * _SHORT_WEIGHT) * weight, False
+
+    def _weight(self, wanted: Flags) -> NDArray[np.float64]:
         """What the text after each tag counts for, going by the labels of the wanted elements."""
         self._read_labels(wanted)
-        return (_CLUTTER_WEIGHT ** np.arange(10.0)).take(self._depths(self._clutter), mode="clip")
+        return (_CLUTTER_WEIGHT ** np.arange(10.0)).take(self._depth(self._clutter), mode="clip")
 
     def _read_labels(self, wanted: Flags) -> None:
-        """Mark as clutter those wanted elements whose class, id or role says so, or that hide."""
         elements = (wanted & self._unread).nonzero()[0]
         self._unread[elements] = False
-        html, opens = self._tags.html, self._opens[elements]
-        starts, ends = self._tags.starts[opens].tolist(), self._tags.starts[opens + 1].tolist()
-        self._clutter[elements] = [
-            b"" in (labels := _LABEL.findall(html, start, end))
-            or not _CLUTTER_WORDS.isdisjoint(b" ".join(labels).translate(_LETTERS).split())
-            for start, end in zip(starts, ends, strict=True)
-        ]
+        written = self._tags.written(self._opens[elements])
+        self._clutter[elements] = [_is_clutter(tag[:1000]) for tag in written]
 
-    def _sums(self, values: NDArray[np.number]) -> NDArray[np.float64]:
+    def _sums(self, value: NDArray[np.number]) -> NDArray[np.number]:
         """For each element, the sum of a value over the tags that it spans."""
-        before = values.cumsum() - values
+        before: NDArray[np.number] = value.cumsum() - value
         return before[self._closes] - before[self._opens]
 
-    def _depths(self, elements: Flags) -> Integers:
+    def _depth(self, elements: Flags) -> Integers:
         """For each tag, how many of the flagged elements span it."""
         steps = np.zeros(len(self._tags.starts), np.intp)
         steps[self._opens[elements]] = 1
@@ -147,11 +148,22 @@ class _Layout:
         return steps.cumsum()
 
 
-def _lay_out(html: bytes) -> str:
+@lru_cache(maxsize=2048)
+def _is_clutter(tag: bytes) -> bool:
+    """Whether an element's class, id or role calls it clutter, or it is hidden."""
+    labels = _LABEL.findall(tag)
+    words = b" ".join(labels).translate(_LETTERS).split()
+    return b"" in labels or not _CLUTTER_WORDS.isdisjoint(words)
+
+
+def _lay_out(tags: Tags, flags: Flags) -> str:
     """Text with its paragraphs, lists and tables. Only bare layout tags reach the parser."""
-    parts = _TAG.split(_STRAY_BRACKET.sub(b"&lt;", html))
-    parts[1::2] = [b"<%b>" % name if name else b"" for name in parts[1::2]]
-    html = b"".join(parts)
-    if html.count(b"<") > _MAX_NESTED_TAGS:
-        html = _BARE_TAG.sub(lambda tag: b" " if tag[1] else b"<br>", html)
-    return extract_plain_text(HTMLTree.parse_from_bytes(html), list_bullets=False)
+    kept = flags[:-1].nonzero()[0]
+    # A tag that shows nothing, with no text after it, need not be looked at.
+    kept = kept[_IS_LAYOUT[tags.names[kept]] | (tags.ends[kept] < tags.starts[kept + 1])]
+    names = tags.names[kept]
+    forms = _NESTED_FORMS if _IS_LAYOUT[names].sum() <= _MAX_NESTED_TAGS else _FLAT_FORMS
+    parts = [b""] * (2 * len(kept))
+    parts[::2] = forms[names, tags.closing[kept].view(np.uint8)].tolist()
+    parts[1::2] = b"\0".join(tags.texts(kept)).replace(b"<", b"&lt;").split(b"\0")[: len(kept)]
+    return extract_plain_text(HTMLTree.parse_from_bytes(b"".join(parts)), list_bullets=False)

@@ -5,24 +5,41 @@ thrown away, and takes quadratic time on deep nesting.
 """
 
 import re
+from html import unescape
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edusift.errors import EdusiftError
 
+Flags = NDArray[np.bool_]
 Integers = NDArray[np.intp]
 
 MAX_TAGS = 400_000
 
-# What follows a tag's name, up to its `>`. It always matches, so it never backtracks.
-ATTRIBUTES = rb"""[^>=]*(?:=\s*(?:"[^"]*"|'[^']*')?[^>=]*){0,200}"""
+VALUE = rb"""(?:"[^"\0]*"|'[^'\0]*'|[^\s>\0]*)"""  # Of an attribute, with its quotes.
 
-_CODE_START = re.compile(rb"<(!--|(?:script|style|svg|template)(?=[\s>]))", re.IGNORECASE)
+_CODE_START = re.compile(
+    rb"<(?=[!sStT][-cCtTvVeE])(!--|(?i:script|style|template|svg(?![^<>]*/>))(?=[\s>]))"
+)
 _CODE_END = {b"!--": re.compile(rb"--!?>")} | {
     name: re.compile(rb"</%b[^>]{0,99}>?" % name, re.IGNORECASE)
     for name in (b"script", b"style", b"svg", b"template")
 }
+# Nothing after the second character can fail to match, so this never backtracks.
+_TAG = re.compile(rb"""<[a-zA-Z/][^>=]*(?:=\s*(?:"[^"]*"|'[^']*')?[^>=]*){0,200}>?|<[!?][^>]*>?""")
+# Without its semicolon, the `&copy` of `?a=1&copy=2` is no entity.
+_ENTITY = re.compile(r"&#?\w{1,10};")
+_HUGE_NUMBER = re.compile(r"&#\d{10,}")
+
+# The names that matter. Only leading letters count, so `h` is any heading. The first is for others.
+_NAMES = """a address area article aside audio base blockquote br button caption center dd dialog
+    div dl dt figcaption figure footer form frame h header hr iframe img label li link main meta nav
+    noembed noframes noscript ol option p pre section select span summary table td textarea th time
+    title tr ul video"""
+NAMES = ["", *sorted(_NAMES.split(), key=lambda name: int.from_bytes(name[:8].encode(), "little"))]
+_PACKED_NAMES = np.array(NAMES, "S8").view("<u8")
+_STARTS_A_TAG = np.array([bool(_TAG.match(b"<%c" % byte)) for byte in range(256)])
 _LETTER_BITS = np.uint64(0x4040404040404040)
 _CASE_BITS = np.uint64(0x2020202020202020)
 
@@ -54,56 +71,113 @@ def _too_many_tags() -> PageError:
     return PageError(f"The page has more than {MAX_TAGS:,} tags.")
 
 
-class Vocabulary:
-    """Numbers for the tag names that matter. Only leading letters count, so `h` is any heading."""
+def among(names: str) -> Flags:
+    """For each of `NAMES`, whether it is one of `names`."""
+    flags = np.zeros(len(NAMES), np.bool_)
+    flags[[NAMES.index(name) for name in names.split()]] = True
+    return flags
 
-    def __init__(self, names: str) -> None:
-        self._words = np.unique([0, *map(self._word, names.split())]).astype(np.uint64)
 
-    @staticmethod
-    def _word(name: str) -> int:
-        return int.from_bytes(name.encode()[:8], "little")
+def attribute_values(written: list[bytes]) -> list[str]:
+    """Attribute values without their quotes and entities."""
+    joined = b"\0".join(written).decode(errors="replace")
+    values = _ENTITY.sub(lambda entity: unescape(entity[0]), joined)
+    return [
+        (value[1:-1] if value[:1] in "\"'" else value).strip()
+        for value in values.split("\0")[: len(written)]
+    ]
 
-    def numbers(self, words: NDArray[np.uint64]) -> Integers:
-        """The number of each name, packed in eight bytes. Unknown names get 0."""
-        places = self._words.searchsorted(words, "right") - 1
-        return places * (self._words[places] == words)
 
-    def among(self, names: str) -> NDArray[np.bool_]:
-        """For each number, whether it stands for one of `names`."""
-        return np.isin(self._words, np.array([*map(self._word, names.split())], np.uint64))
+def plain_texts(written: list[bytes]) -> list[str]:
+    """Texts without their entities, each on one line."""
+    joined = _HUGE_NUMBER.sub("\ufffd", b"\0".join(written).decode())  # `int` would refuse them.
+    return [text.strip() for text in " ".join(unescape(joined).split()).split("\0")[: len(written)]]
 
 
 class Tags:
-    """Every `<` of a page, in order. Tag `i` and the text after it end where tag `i + 1` starts.
+    """The tags of a page, in order. The text after tag `i` runs from `ends[i]` to `starts[i + 1]`.
 
     The page is wrapped in a first and a last tag of no name, so that all of its text follows one.
     """
 
-    def __init__(self, html: bytes, vocabulary: Vocabulary) -> None:
+    def __init__(self, html: bytes) -> None:
         self.html = b"".join((b"<!>", html, b"<!>        "))
         characters = np.frombuffer(self.html, np.uint8)
-        self.starts = (characters == ord("<")).nonzero()[0]
-        if len(self.starts) > MAX_TAGS:
-            raise _too_many_tags()
+        self.starts, self.ends = self._bounds(characters)
         self.closing = characters[self.starts + 1] == ord("/")
 
+        # Eight bytes of each name as one number, in lower case and cut at the first non-letter.
         windows = np.ndarray(len(self.html) - 7, "<u8", self.html, strides=1)
         words = windows[self.starts + 1 + self.closing]
         stops = ~words & _LETTER_BITS
-        self.names = vocabulary.numbers((words | _CASE_BITS) & (((stops & -stops) >> 6) - 1))
+        words = (words | _CASE_BITS) & (((stops & -stops) >> 6) - 1)
+        places = _PACKED_NAMES.searchsorted(words, "right") - 1
+        self.names: Integers = places * (_PACKED_NAMES[places] == words)
 
-        # A `>` may also stand in an attribute, so text is counted from the last before a `<`.
-        brackets = (characters == ord(">")).nonzero()[0]
-        bounds = np.repeat(self.starts, 2)
-        bounds[1:-1:2] = np.maximum(
-            brackets[brackets.searchsorted(self.starts[1:]) - 1], self.starts[:-1]
-        )
-        visible = np.add.reduceat((characters > ord(" ")).view(np.uint8), bounds, dtype=np.int32)
-        self.text_bytes = visible[1::2] - 1
-        self.text_bytes[-1] = 0
+        self.text_bytes = self._count_text(characters)
 
-    def elements(self, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+        # A link ends at the next `<a>` or `</a>`. `link_of` is a place in `link_opens`, or -1.
+        edges = self.names == NAMES.index("a")
+        opens_link = ~self.closing[edges]
+        self.link_opens = edges.nonzero()[0][opens_link]
+        self.link_of = np.concatenate(([0], opens_link.cumsum() * opens_link))[edges.cumsum()] - 1
+
+    def _bounds(self, characters: NDArray[np.uint8]) -> tuple[Integers, Integers]:
+        brackets = ((characters | 2) == ord(">")).nonzero()[0]  # `<` and `>` differ in one bit.
+        if len(brackets) > 2 * MAX_TAGS:
+            raise _too_many_tags()
+        places = (characters[brackets] == ord("<")).nonzero()[0]
+        starts, ends = brackets[places], brackets[places + 1] + 1
+        # Nearly every `<` is followed by one `>` before the next. The others are read one by one.
+        is_odd = ~_STARTS_A_TAG[characters[starts + 1]]
+        is_odd[:-1] |= places[1:] - places[:-1] != 2
+        odd = is_odd.nonzero()[0]
+        if not len(odd):
+            return starts, ends
+        odd_ends, end = [], 0
+        for start in starts[odd].tolist():
+            tag = start >= end and _TAG.match(self.html, start, starts[-1])
+            end = tag.end() if tag else end
+            odd_ends.append(end if tag else 0)
+        ends[odd] = odd_ends
+        is_tag = ends > 0
+        is_tag[1:] &= starts[1:] >= np.maximum.accumulate(ends[:-1])
+        return starts[is_tag], ends[is_tag]
+
+    def _count_text(self, characters: NDArray[np.uint8]) -> Integers:
+        """For each tag, how many bytes of the text after it are not white space."""
+        # Counting set bits, 64 at a time, is several times as fast as a running sum of bytes.
+        visible = characters > ord(" ")
+        bits = np.concatenate((np.packbits(visible, bitorder="little"), np.zeros(8, np.uint8)))
+        words = bits[: len(bits) // 8 * 8].view("<u8")
+        totals: Integers = np.bitwise_count(words).cumsum(dtype=np.intp)
+
+        def before(places: Integers) -> Integers:
+            word = places >> 6
+            later: NDArray[np.uint8] = np.bitwise_count(
+                words[word] >> (places & 63).view(np.uint64)
+            )
+            return totals[word] - later.astype(np.intp)
+
+        return np.concatenate((before(self.starts[1:]) - before(self.ends[:-1]), [0]))
+
+    def written(self, tags: Integers) -> list[bytes]:
+        """The given tags, as the page has them."""
+        html = self.html
+        return [
+            html[a:b]
+            for a, b in zip(self.starts[tags].tolist(), self.ends[tags].tolist(), strict=True)
+        ]
+
+    def texts(self, tags: Integers) -> list[bytes]:
+        """The text after each of the given tags, entities and all."""
+        html = self.html
+        return [
+            html[a:b]
+            for a, b in zip(self.ends[tags].tolist(), self.starts[tags + 1].tolist(), strict=True)
+        ]
+
+    def elements(self, wanted: Flags) -> tuple[Integers, Integers]:
         """The opening and the closing tag of each wanted element that has both, in page order.
 
         Tags are paired within their own name, so a missing `</div>` does not stretch a `<nav>`.
