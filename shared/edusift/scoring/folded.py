@@ -5,6 +5,7 @@ import mmap
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ from edusift.scoring.preparation import GROWTH
 _FORMAT = 2
 """Raise this with any change to what a folded file holds, or to the kernel's fingerprints."""
 _TAIL_BYTES = 1 << 16
+_Arguments = tuple[int | NDArray[Any], ...]
 
 
 class FoldedModel:
@@ -62,16 +64,12 @@ class FoldedModel:
         text = np.empty(longest * (GROWTH if replaces else 1) + 2 * MARGIN, np.uint8)
         batch = BATCH + 64 + MAX_PHRASE
         sums, counts = np.empty((texts, width)), np.zeros((texts, 4), np.int64)
-        KERNEL.call(
-            "sum_rows",
-            *(slots, len(slots), rows, width, *self._hashing),
-            *(np.empty(PENDING, np.int64), np.zeros(width + 3), text),
-            *(np.empty(size, np.int64) for size in (2 * batch, batch, batch)),
-            self.max_phrase,
-            table,
-            *(replaces, self.card.language is not None, not fragments),
-            *(data, offsets, texts, sums, counts),
-        )
+        model: _Arguments = (slots, len(slots), rows, width, *self._hashing)
+        scratch: _Arguments = (np.empty(PENDING, np.int64), np.zeros(width + 3), text)
+        scratch += tuple(np.empty(size, np.int64) for size in (2 * batch, batch, batch))
+        counts_words = self.card.language is not None
+        options: _Arguments = (self.max_phrase, table, replaces, counts_words, not fragments)
+        KERNEL.call("sum_rows", *model, *scratch, *options, data, offsets, texts, sums, counts)
         if not fragments:
             sums += self._tables["end_of_line"]
         return sums, counts
