@@ -1,58 +1,91 @@
-"""Keep the best few phrases, no two of which mean the same."""
+"""Pass over phrases that mean the same as a better one."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from Stemmer import Stemmer
 
-MAX_TAGS = 5
+Stem = Callable[[list[str]], list[str]]
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\s\-‐‑–/_'’\u3040-\u9fff]+")
+# Chinese and Japanese have no spaces, so each character counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\s\-‐‑/_'’\u3040-\u9fff]+")
 _IGNORED = re.compile(r"['’]s\b|[.\u00ad]")
 _ACRONYM = re.compile(r"\b[A-Z]{2,8}(?=s?\b)")
 _DEFINITION = re.compile(r"\(([A-Z][A-Za-z]{0,6}[A-Z])s?\)")
-_LINKS = frozenset({"of", "and", "for", "the", "de", "la", "des", "du", "l", "d"})
-_IRREGULAR_PLURAL = re.compile(
-    r"(?:men|children|people|mice|geese|teeth|feet|[^s]ses|[lai]ves|ices)$"
-)
+_LINKS = frozenset({"of", "de", "des", "du", "la", "l", "d"})
 _SINGULARS = {
-    "men": "man",
+    "analyses": "analysis",
+    "bacteria": "bacterium",
     "children": "child",
-    "people": "person",
-    "mice": "mouse",
-    "geese": "goose",
-    "teeth": "tooth",
+    "criteria": "criterion",
     "feet": "foot",
+    "fungi": "fungus",
+    "geese": "goose",
+    "hypotheses": "hypothesis",
+    "indices": "index",
+    "leaves": "leaf",
+    "matrices": "matrix",
+    "men": "man",
+    "mice": "mouse",
+    "nuclei": "nucleus",
+    "phenomena": "phenomenon",
+    "teeth": "tooth",
+    "vertices": "vertex",
+    "wolves": "wolf",
+    "women": "woman",
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Meaning:
-    stems: frozenset[str]
+class _Meaning(NamedTuple):
+    stems: set[str]
     letters: str
-    acronyms: frozenset[str]
-    initials: str
+    acronyms: set[str]
+    abbreviations: set[str]
 
-
-def distinct(phrases: Iterable[str], text: str, stemmer: Stemmer) -> list[str]:
-    kept: dict[str, _Meaning] = {}
-    for phrase in phrases:
-        plain = _IGNORED.sub("", phrase)
-        words = [w for w in _WORD.findall(plain.casefold()) if w not in _LINKS]
-        stems = stemmer.stemWords(words)
-        meaning = _Meaning(
-            frozenset(stems),
-            "".join(stems),
-            frozenset(_ACRONYM.findall(plain)),
-            "".join(word[0] for word in words).upper(),
+    def is_within(self, other: "_Meaning") -> bool:
+        return (
+            self.stems <= other.stems
+            or self.letters == other.letters
+            or not self.abbreviations.isdisjoint(other.acronyms)
         )
-        if not any(_within(meaning, other) or _within(other, meaning) for other in kept.values()):
-            kept[phrase] = meaning
-            if len(kept) == MAX_TAGS:
-                break
-    return list(kept)
 
 
-def _within(a: _Meaning, b: _Meaning) -> bool:
-    return a.stems <= b.stems or a.letters == b.letters or a.initials in b.acronyms
+def stemmer_for(language: str) -> Stem:
+    """A Snowball stemmer; where there is none, English's, which leaves other scripts alone."""
+    try:
+        stem: Stem = Stemmer(language).stemWords
+    except KeyError:
+        stem = Stemmer("en").stemWords
+    return stem
+
+
+def distinct(phrases: Iterable[str], text: str, stem: Stem) -> Iterator[str]:
+    """Yield the phrases of `text` that repeat no earlier one.
+
+    A phrase repeats another if they differ only in case, inflection, word order or hyphens, if one
+    lies inside the other, or if one holds the other's acronym.
+    """
+    definitions = [
+        (text[max(0, found.start() - 80) : found.start()].rstrip().casefold(), found[1])
+        for found in _DEFINITION.finditer(text)
+    ]
+    kept: list[_Meaning] = []
+    for phrase in phrases:
+        meaning = _meaning(phrase, definitions, stem)
+        if not any(meaning.is_within(other) or other.is_within(meaning) for other in kept):
+            kept.append(meaning)
+            yield phrase
+
+
+def _meaning(phrase: str, definitions: list[tuple[str, str]], stem: Stem) -> _Meaning:
+    plain = _IGNORED.sub("", phrase)
+    every_word = _WORD.findall(plain.casefold())
+    words = [_SINGULARS.get(word, word) for word in every_word if word not in _LINKS]
+    abbreviations = {
+        acronym.upper() for before, acronym in definitions if before.endswith(phrase.casefold())
+    }
+    for spelt_out in (every_word, words, words[:-1], words[1:]):
+        abbreviations.add("".join([word[0] for word in spelt_out]).upper())
+    *stems, letters = stem([*words, "".join(words)])
+    return _Meaning(set(stems), letters, set(_ACRONYM.findall(plain)), abbreviations)

@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 
 import stopwordsiso
-from Stemmer import Stemmer
 
-MAX_WORDS = 4
-MAX_WORD_CHARS = 30
+from edusift.tagging.candidates import MAX_WORD_CHARS, MAX_WORDS
+from edusift.tagging.distinct import stemmer_for
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _KANA = re.compile(r"[\u3041-\u30ff]")
@@ -41,8 +40,8 @@ class _Token:
     role: _Role
 
 
-def language_of(text: str, english_share: float) -> str | None:
-    """The likeliest language by script and stop words; None if that is English.
+def language_of(text: str, english_share: float) -> str:
+    """The ISO 639 code of the likeliest language, by script and stop words.
 
     `english_share` is the share of the text's words that are common English ones.
     """
@@ -54,19 +53,13 @@ def language_of(text: str, english_share: float) -> str | None:
     language, count = votes.most_common(1)[0] if votes else ("und", 0)
     is_latin = sum(word[0] < "\u0250" for word in words) >= len(words) / 2
     is_english = is_latin and count <= max(1, 0.15 * len(words), 2 * english_share * len(words))
-    return None if is_english else language
+    return "en" if is_english else language
 
 
-def stemmer_for(language: str) -> Callable[[list[str]], list[str]]:
-    """A Snowball stemmer; English's, which leaves other scripts alone, where there is none."""
-    try:
-        return Stemmer(language).stemWords  # type: ignore[no-any-return]
-    except KeyError:
-        return Stemmer("en").stemWords  # type: ignore[no-any-return]
-
-
-def rank_phrases(text: str, title_chars: int, language: str) -> list[str]:
-    """The phrases worth a tag, best first. The text begins with its title."""
+def rank_phrases(text: str, language: str) -> list[str]:
+    """The phrases worth a tag, best first. The first line of the text is its title."""
+    text = text.encode(errors="replace").decode()  # The segmenter and stemmer refuse surrogates.
+    title_chars = text.index("\n")
     tokens = list(_chinese_tokens(text) if language == "zh" else _tokens(text, language))
     stems = stemmer_for(language)([text[token.start : token.end].lower() for token in tokens])
     word_counts = Counter(stems)
@@ -144,7 +137,7 @@ def _could_be_a_word(word: str) -> bool:
 def _stop_words() -> dict[str, list[str]]:
     """The languages in which each word is a stop word."""
     languages: dict[str, list[str]] = {}
-    for language in sorted(stopwordsiso.langs()):
+    for language in sorted(stopwordsiso.langs() - {"en"}):
         for word in stopwordsiso.stopwords(language):
             languages.setdefault(word, []).append(language)
     return languages
