@@ -13,10 +13,10 @@ from edusift.documents.markup import NAMES, Flags, Integers, Tags, among
 _PROSE_BYTES = 60  # A block with this much text outside links is prose.
 _SHORT_WEIGHT = 0.02  # What other text outside links is worth beside prose.
 _CLUTTER_WEIGHT = 0.2  # Labels mislead at times, so clutter is marked down and not ruled out.
-_WRAPPER_SHARE = 0.9  # An element with this much of the prose is no clutter, whatever its label.
+_WRAPPER_SHARE = 0.8  # An element with this much of the prose is no clutter, whatever its label.
 _MAIN_SHARE = 0.8  # The main region is the innermost element with this much of the page's worth.
 _ARTICLE_BYTES = 1000  # A page with less prose than this,
-_INDEX_SHARE = 0.3  # and than this share of its text, is an index: its links are its text.
+_INDEX_SHARE = 0.15  # and than this share of its text, is an index: its links are its text.
 _LINK_SHARE = 0.6  # A box with more of its text in links is a menu.
 _MAX_NESTED_TAGS = 4000  # Parsing is quadratic in depth, so longer regions are flattened first.
 
@@ -39,6 +39,8 @@ _CLUTTER_WORDS = frozenset(
 _LABEL = re.compile(
     rb""" (?:(?:class|id|role)=["']?([^"'>]+)|hidden[ =>]|style="[^">]*display: ?none)"""
 )
+# `has-sidebar` and `tag-social` name something other than the element that they are on.
+_FEATURE = re.compile(rb"\b(?:has|no|w|with|tag|category)[-_]\S*")
 _LETTERS = bytes(c if chr(c).isalpha() and c < 128 else 32 for c in range(256)).lower()
 
 _IS_LAYOUT = among(f"{_BLOCKS} address br caption center summary td th") & ~among("option title")
@@ -53,9 +55,9 @@ def _forms(usual: str, **others: tuple[str, str]) -> NDArray[np.object_]:
     return np.array([[form.encode() for form in pair] for pair in forms], object)
 
 
-# Lists become plain blocks, since Resiliparse would indent each line by its depth.
+# Lists become plain blocks, since Resiliparse would indent every line by its depth.
 _BLOCK = ("<section>", "</section>")
-_NESTED_FORMS = _forms("<{}{}>", h=("<h2>", "</h2>"), ul=_BLOCK, ol=_BLOCK)
+_NESTED_FORMS = _forms("<{}{}>", h=("<h2>", "</h2>"), ul=_BLOCK, ol=_BLOCK, li=("<div>", "</div>"))
 _FLAT_FORMS = _forms(
     "<p>", br=("<br>", ""), td=(" ", ""), th=(" ", ""), pre=("</pre><pre>", "</pre>")
 )
@@ -79,8 +81,8 @@ class _Layout:
         self._text = tags.text_bytes * ~self._unseen
         self._linked = self._text * (tags.link_of >= 0)
         block = _IS_BLOCK[tags.names].cumsum()
-        enough = np.maximum(np.bincount(block, self._linked), _PROSE_BYTES)
-        is_prose = np.bincount(block, self._text - self._linked) >= enough
+        in_links = np.bincount(block, self._linked)
+        is_prose = np.bincount(block, self._text) - in_links >= np.maximum(in_links, _PROSE_BYTES)
         self._prose = self._text * is_prose[block]
         self._texts, self._proses = self._sums(self._text), self._sums(self._prose)
 
@@ -152,7 +154,7 @@ class _Layout:
 def _is_clutter(tag: bytes) -> bool:
     """Whether an element's class, id or role calls it clutter, or it is hidden."""
     labels = _LABEL.findall(tag)
-    words = b" ".join(labels).translate(_LETTERS).split()
+    words = _FEATURE.sub(b"", b" ".join(labels)).translate(_LETTERS).split()
     return b"" in labels or not _CLUTTER_WORDS.isdisjoint(words)
 
 

@@ -157,7 +157,7 @@ class Tags:
             later: NDArray[np.uint8] = np.bitwise_count(
                 words[word] >> (places & 63).view(np.uint64)
             )
-            return totals[word] - later.astype(np.intp)
+            return np.subtract(totals[word], later, dtype=np.intp)
 
         return np.concatenate((before(self.starts[1:]) - before(self.ends[:-1]), [0]))
 
