@@ -93,6 +93,13 @@ def test_dropped_rows_are_kept_aside_with_their_reason(edusift, save, load, page
     }
 
 
+def test_duplicates_are_found_across_blocks_and_processes(edusift, save, load, pages, monkeypatch):
+    monkeypatch.setattr("edusift.corpus.cores._SLOW_BYTES_WORTH_PROCESSES", 0)
+    save("in.jsonl", pages(300, repeats=10) * 2)
+    edusift("filter in.jsonl -o out.jsonl --dedupe --workers 2")
+    assert ids(load("out.jsonl")) == list(range(300))
+
+
 @pytest.mark.parametrize(("languages", "kept"), [("en", ["en"]), ("DE,zh", ["de", "zh"])])
 def test_languages_are_kept_as_asked(edusift, save, load, german, languages, kept):
     texts = {

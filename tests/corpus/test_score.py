@@ -37,7 +37,8 @@ def test_other_fields_pass_through_byte_for_byte_and_old_scores_are_replaced(edu
     line = '{ "n": 1.10, "big": 123456789012345678901234567890, "x": NaN, "text": "caf\\u00e9" }'
     save("in.jsonl", [line, {"edu_score": 9, "text": "", "meta": {"a": 1, "edu_score": 5}}])
     edusift("score in.jsonl -o once.jsonl")
-    edusift("score once.jsonl -o twice.jsonl")
+    edusift("score once.jsonl -o other.jsonl --weights Low=5")
+    edusift("score other.jsonl -o twice.jsonl")
     assert Path("once.jsonl").read_text().startswith(line[:-1] + ',"edu_score":')
     assert Path("once.jsonl").read_text() == Path("twice.jsonl").read_text()
     old = load("twice.jsonl")[1]
@@ -132,10 +133,11 @@ def test_an_output_folder_inside_the_input_is_not_read(edusift, save, pages):
     assert visible("in/scored") == ["a.parquet"]
 
 
-def test_shares_cover_every_shard_once(edusift, save, pages):
+@pytest.mark.parametrize("indices", [(0, 1, 2), (3, 1, 2)])
+def test_shares_cover_every_shard_once(edusift, save, pages, indices):
     for number in range(5):
         save(f"in/{number}.jsonl", pages(2))
-    done = [edusift(f"score in -o out --shard {i}/3 --json").json["shards"] for i in range(3)]
+    done = [edusift(f"score in -o out --shard {i}/3 --json").json["shards"] for i in indices]
     assert (done, visible("out")) == ([2, 2, 1], visible("in"))
 
 
@@ -147,7 +149,7 @@ def test_shares_cover_every_shard_once(edusift, save, pages):
         ("-o b.jsonl --rejects taken.jsonl", "--overwrite"),
         ("-o b.jsonl --rejects b.jsonl", "Two outputs"),
         ("-o b.xlsx", "the formats are"),
-        ("-o out --shard 3/3", "from 0 to N - 1"),
+        ("-o out --shard 4/3", "from 0 to N - 1"),
         ("-o b.jsonl --shard 0/3", "needs a folder"),
         ("-o b.jsonl --weights High", "hq=1"),
     ],
@@ -176,7 +178,7 @@ def test_pipes_carry_only_rows(pages):
 
 def test_pages_scored_by_processes_equal_those_scored_by_one_thread(edusift, pages, monkeypatch):
     monkeypatch.setattr("edusift.documents.batches.BLOCK_BYTES", 2000)
-    monkeypatch.setattr("edusift.corpus.cores._PAGE_BYTES_WORTH_PROCESSES", 5000)
+    monkeypatch.setattr("edusift.corpus.cores._SLOW_BYTES_WORTH_PROCESSES", 5000)
     head = "WARC/1.0\r\nWARC-Type: resource\r\nContent-Type: text/html\r\nContent-Length: "
     bodies = (f"<p>{row['text']}</p>" for row in pages(80))
     Path("a.warc").write_bytes(

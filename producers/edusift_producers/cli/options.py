@@ -87,7 +87,7 @@ Share = Annotated[
     Option(
         "--shard",
         metavar="I/N",
-        help="Do only share I of N of the inputs, counting from 0, as one task of an array job.",
+        help="Do only share I of N, as one task of an array job. Count from 0 or from 1.",
     ),
 ]
 ScoreField = Annotated[

@@ -1,7 +1,7 @@
 """Spread work over cores: whole shards while there are enough of them, else their blocks.
 
 Threads do it, since decompressing, decoding, scoring and compressing all release the GIL.
-HTML does not, so it goes to processes.
+Work that does not, such as parsing HTML, goes to processes once there is enough of it.
 """
 
 import os
@@ -16,7 +16,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from edusift.documents.batches import Batch, Block, Fields
+from edusift.documents.batches import BLOCK_BYTES, Batch, Block, Fields
 from edusift.documents.page_files import PageBlock
 from edusift.documents.reading import Source, check_text_field, read_blocks
 from edusift.errors import FileError
@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 #: Told of each step forward: bytes of input, and rows.
 Progress = Callable[[int, int], None]
 
-_PAGE_BYTES_WORTH_PROCESSES = 16 << 20
+_SLOW_BYTES_WORTH_PROCESSES = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Cores:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._readers = 0
-        self._page_bytes = 0
+        self._slow_bytes = 0
         self._stack = ExitStack()
         # Once it has freed a large buffer, glibc keeps those of later blocks for reuse, where it
         # would hand each back to the system and fault it in again. That saves a tenth of a run.
@@ -95,10 +95,13 @@ class Cores:
         fields: Fields,
         steps: Iterator[Callable[[Batch], _Result]],
         skip: int = 0,
+        *,
+        holds_gil: bool = False,
     ) -> Iterator[_Result]:
         """Apply the next of `steps` to each batch after the first `skip`; yield in order.
 
-        A step must be picklable. Memory stays flat: only a few blocks are ever ahead.
+        A step must be picklable; `holds_gil` says that it is slow Python. Memory stays flat,
+        since only a few blocks are ever ahead.
         """
         ahead: deque[_Pending[_Result]] = deque()
         with self._lock:
@@ -113,7 +116,7 @@ class Cores:
                     self.progress(size, 0)
                     continue
                 task = partial(_apply, step, block, fields, is_first)
-                pool = self._pool_for(block)
+                pool = self._pool_for(block, holds_gil)
                 ahead.append(_Pending(pool.submit(task).result if pool else task, size))
                 while len(ahead) > (2 * self.workers // self._readers if pool else 0):
                     yield self._finish(ahead.popleft())
@@ -128,11 +131,12 @@ class Cores:
         self.progress(pending.size, rows)
         return result
 
-    def _pool_for(self, block: Block) -> Executor | None:
-        if self.workers > 1 and isinstance(block, PageBlock):
+    def _pool_for(self, block: Block, holds_gil: bool) -> Executor | None:
+        pages = block.pages if isinstance(block, PageBlock) else ()
+        if self.workers > 1 and (pages or holds_gil):
             with self._lock:
-                self._page_bytes += sum(len(page.body) for page in block.pages)
-            if self._page_bytes > _PAGE_BYTES_WORTH_PROCESSES:
+                self._slow_bytes += sum(len(page.body) for page in pages) if pages else BLOCK_BYTES
+            if self._slow_bytes > _SLOW_BYTES_WORTH_PROCESSES:
                 return self.processes()
         return self._threads if self._readers < self.workers else None
 

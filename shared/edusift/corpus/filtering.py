@@ -166,7 +166,9 @@ def _survey(filtering: Filtering, cores: Cores, folder: Path, shard: Shard) -> _
         tempfile.NamedTemporaryFile(dir=folder, delete=False) as rows_file,
         Path(f"{rows_file.name}.keys").open("wb") as keys_file,
     ):
-        for rows, keys, counts in cores.batches(shard.sources, filtering.fields, repeat(step)):
+        for rows, keys, counts in cores.batches(
+            shard.sources, filtering.fields, repeat(step), holds_gil=filtering.criteria.dedupe
+        ):
             keys["row"] += start
             start += len(rows)
             rows_file.write(rows.tobytes())

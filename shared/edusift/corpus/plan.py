@@ -110,6 +110,8 @@ def plan_shards(
             overwrite=overwrite,
         )
         shards = [shard]
+    if rejects == STREAM:
+        raise UsageError("--rejects takes a file, not standard output.")
     _check_distinct(shards, rejects)
     return Plan(shards=_share_of(shards, share), rejects=rejects, to_folder=to_folder)
 
@@ -118,6 +120,8 @@ def with_aside(plan: Plan, output: str, aside: str | None) -> Plan:
     """Give each shard a place for rows left out: under `aside`, by default beside `output`."""
     where = storage.absolute(output.removeprefix("file://")).rstrip("/")
     stem = _stem(where, to_folder=plan.to_folder)
+    if aside == STREAM:
+        raise UsageError("--dropped takes a file or a folder, not standard output.")
     if aside and is_folder_output(aside) != plan.to_folder:
         raise UsageError("--dropped and --output must both be folders, or both be files.")
     if not aside and output == STREAM:
@@ -207,6 +211,7 @@ def _share_of(shards: list[Shard], share: str | None) -> list[Shard]:
     if share is None:
         return shards
     parts = re.fullmatch(r"(\d+)/(\d+)", share)
-    if not parts or not int(parts[1]) < int(parts[2]):
-        raise UsageError(f"--shard takes I/N, where I runs from 0 to N - 1, not {share!r}.")
-    return shards[int(parts[1]) :: int(parts[2])]
+    if not parts or not 0 < int(parts[2]) >= int(parts[1]):
+        raise UsageError(f"--shard takes I/N, with I from 0 to N - 1 or 1 to N, not {share!r}.")
+    index, count = map(int, parts.groups())
+    return shards[index % count :: count]

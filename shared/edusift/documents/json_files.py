@@ -50,12 +50,11 @@ class JsonBatch(Batch):
         pieces: list[bytes | memoryview] = []
         for index, new in zip(picked, additions, strict=True):
             line, record = self.raw[index], self.records[index]
-            end = len(line) - 1
-            if not record.keys().isdisjoint(new):
-                end = _start_of_last_fields(bytes(line), record, list(new))
-            if not new:
+            if new.items() <= record.items():
                 pieces += line, b"\n"
-            elif end > 0:
+            elif new.keys().isdisjoint(record):
+                pieces += line[:-1], b",%b\n" % orjson.dumps(new)[1:]
+            elif (end := _start_of_last_fields(bytes(line), record, list(new))) > 0:
                 pieces += line[:end], b",%b\n" % orjson.dumps(new)[1:]
             else:
                 pieces += dump_json(json.loads(bytes(line)) | new), b"\n"

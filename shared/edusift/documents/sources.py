@@ -11,7 +11,7 @@ from edusift.documents.storage import STREAM, Stat
 from edusift.errors import UsageError
 
 _GLOB = re.compile(r"[*?[]")
-_SET_ASIDE = re.compile(r"\.(?:rejects[-\w]*\.jsonl$|unscored(?:-\d+)?[./])")
+_REJECTS_FILE = re.compile(r"\.rejects[-\w]*\.jsonl$")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +31,7 @@ def find_sources(
 ) -> list[Source]:
     """Expand inputs in the order given, each folder or glob in order of name, each file once.
 
-    Folders and globs leave out hidden files, set-aside rows and unknown endings. `input_format`,
+    Folders and globs leave out hidden files, rejects files and unknown endings. `input_format`,
     such as "csv", overrides the endings. `outside` names an output folder, which is left out of
     any input that holds it. Raises UsageError for an input that yields nothing.
     """
@@ -78,7 +78,7 @@ def _expand(given: str, forced: Kind | None) -> tuple[str, dict[str, tuple[Kind,
         )
     if storage.is_folder(given):
         folder, pattern = given.rstrip("/") or "/", "**/*"
-    elif magic := _GLOB.search(given):
+    elif not given.startswith(("http://", "https://")) and (magic := _GLOB.search(given)):
         cut = given.rfind("/", 0, magic.start()) + 1
         folder, pattern = given[: max(cut - 1, 1)] if cut else ".", given[cut:]
     else:
@@ -87,7 +87,7 @@ def _expand(given: str, forced: Kind | None) -> tuple[str, dict[str, tuple[Kind,
     files = {
         posixpath.join(folder, path).removeprefix("./"): (kind, matches[path])
         for path in sorted(matches)
-        if (kind := forced or _kind(path)) and not _SET_ASIDE.search(path)
+        if (kind := forced or _kind(path)) and not _REJECTS_FILE.search(path)
     }
     if not files:
         raise UsageError(f"{name} has no file that ends in one of {', '.join(Kind)}.")
