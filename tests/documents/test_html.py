@@ -55,6 +55,8 @@ def test_text_keeps_its_words_code_and_cells_apart():
         ("<body><noscript><p>For crawlers</p></noscript>", "For crawlers"),
         (f"<main><h1>Thread</h1>{f'<div class=comment>{PROSE}</div>' * 5}</main>", SENTENCE),
         (f"<header>{MENU * 9}</header><div class=has-sidebar>{PROSE}</div>", SENTENCE),
+        (f"{PROSE}<ol><a name=open>{f'<li>Item. {SENTENCE}' * 9}</ol>", "Item."),
+        (f"<table><tr><td>{PROSE}<table><td>{MENU}</table><tr><td>one<td>two</table>", "\ttwo"),
         (f"<nav><div>Unclosed</nav><div>{PROSE}</div>", SENTENCE),
         (f"<html><head><title>Open head</title><body>{PROSE}", SENTENCE),
         (f"<svg width=1 />{PROSE}<svg><path/></svg>", SENTENCE),
@@ -86,6 +88,10 @@ def test_links_are_those_that_may_be_followed_in_page_order():
         ("/moved", ""),
     ]
     assert parse_page(html.encode()).links == {}
+
+
+def test_a_line_break_in_an_address_is_left_for_the_url_parser_to_drop():
+    assert list(parse('<a href="/long\nname">').links) == ["/long\nname"]
 
 
 def test_links_and_anchors_are_capped():

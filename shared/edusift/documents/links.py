@@ -10,10 +10,9 @@ MAX_ANCHOR_CHARS = 100
 
 _MAX_LINK_TAGS = 10 * MAX_LINKS
 _IS_IMAGE = among("img")
-_SPACES = bytes.maketrans(b"\t\n\f\r", b"    ")
 # One match for each of the tags joined by NULs, whether or not it has an address.
-_HREF = re.compile(rb"<(?:[^\0]* (?i:href) *= *(%b))?[^\0]*" % VALUE)
-_REL = re.compile(rb"""rel *= *(?:["'][^"'\0]{0,200}?)?\b(?:nofollow|ugc|sponsored)\b""")
+_HREF = re.compile(rb"<(?:(?:a |[^\0]*\s)(?i:href)\s*=\s*(%b))?[^\0]*" % VALUE)
+_REL = re.compile(rb"""rel\s*=\s*(?:["'][^"'\0]{0,200}?)?\b(?:nofollow|ugc|sponsored)\b""")
 _ALT = re.compile(rb""" alt=["']([^"']+)""")
 _NOT_A_PAGE = re.compile(r"#|\Z|(?i:javascript|mailto|tel|data|about):")
 
@@ -34,12 +33,12 @@ def page_links(tags: Tags, others: Iterable[str]) -> dict[str, str]:
 
 def is_unfollowed(tag: bytes) -> bool:
     """Whether a tag's `rel` tells crawlers not to follow it."""
-    return bool(_REL.search(tag.lower().translate(_SPACES)))
+    return bool(_REL.search(tag.lower()))
 
 
 def _addresses(written: list[bytes]) -> list[str]:
     """The address in each tag; empty if it has none or is not to be followed."""
-    joined = b"\0".join(written).translate(_SPACES)
+    joined = b"\0".join(written)
     hrefs = _HREF.findall(joined)
     link = position = 0
     for rel in _REL.finditer(joined.lower()):

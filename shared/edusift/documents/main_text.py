@@ -11,13 +11,14 @@ from resiliparse.parse.html import HTMLTree
 from edusift.documents.markup import NAMES, Flags, Integers, Tags, among
 
 _PROSE_BYTES = 60  # A block with this much text outside links is prose.
-_SHORT_WEIGHT = 0.02  # What other text outside links is worth beside prose.
+_SHORT_WEIGHT = 0.1  # What other text outside links is worth beside prose.
 _CLUTTER_WEIGHT = 0.2  # Labels mislead at times, so clutter is marked down and not ruled out.
 _WRAPPER_SHARE = 0.8  # An element with this much of the prose is no clutter, whatever its label.
 _MAIN_SHARE = 0.8  # The main region is the innermost element with this much of the page's worth.
 _ARTICLE_BYTES = 1000  # A page with less prose than this,
 _INDEX_SHARE = 0.15  # and than this share of its text, is an index: its links are its text.
 _LINK_SHARE = 0.6  # A box with more of its text in links is a menu.
+_MAX_LINK_BYTES = 500  # A longer link was left open, or is only a target for links.
 _MAX_NESTED_TAGS = 4000  # Parsing is quadratic in depth, so longer regions are flattened first.
 
 _REGIONS = "article div form main section table"
@@ -79,7 +80,9 @@ class _Layout:
         self._unseen = self._depth(_IS_UNSEEN[self._names]) > 0
 
         self._text = tags.text_bytes * ~self._unseen
-        self._linked = self._text * (tags.link_of >= 0)
+        is_link = np.bincount(tags.link_of + 1, self._text) < _MAX_LINK_BYTES
+        is_link[0] = False
+        self._linked = self._text * is_link[tags.link_of + 1]
         block = _IS_BLOCK[tags.names].cumsum()
         in_links = np.bincount(block, self._linked)
         is_prose = np.bincount(block, self._text) - in_links >= np.maximum(in_links, _PROSE_BYTES)
@@ -109,6 +112,7 @@ class _Layout:
 
         link_share = 1 if is_index else _LINK_SHARE
         menus = _IS_BOX[self._names] & (self._sums(self._linked) > link_share * self._texts)
+        menus |= _IS_BOX[self._names] & (self._texts == 0)  # Empty boxes only cost time.
         half = worth[first:last].sum() / 2
         gone = self._depth(inside & (self._clutter | menus) & (worths < half)) > 0
         if (worth * gone)[first:last].sum() > half:  # A thread, say, made wholly of "comments".
@@ -164,6 +168,8 @@ def _lay_out(tags: Tags, flags: Flags) -> str:
     # A tag that shows nothing, with no text after it, need not be looked at.
     kept = kept[_IS_LAYOUT[tags.names[kept]] | (tags.ends[kept] < tags.starts[kept + 1])]
     names = tags.names[kept]
+    # The end tag of a dropped table must not end the table around it.
+    names[_IS_LAYOUT[names] & tags.closing[kept] & ~flags[kept - 1]] = NAMES.index("p")
     forms = _NESTED_FORMS if _IS_LAYOUT[names].sum() <= _MAX_NESTED_TAGS else _FLAT_FORMS
     parts = [b""] * (2 * len(kept))
     parts[::2] = forms[names, tags.closing[kept].view(np.uint8)].tolist()

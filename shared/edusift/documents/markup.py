@@ -150,16 +150,12 @@ class Tags:
         visible = characters > ord(" ")
         bits = np.concatenate((np.packbits(visible, bitorder="little"), np.zeros(8, np.uint8)))
         words = bits[: len(bits) // 8 * 8].view("<u8")
-        totals: Integers = np.bitwise_count(words).cumsum(dtype=np.intp)
+        totals = np.bitwise_count(words).cumsum(dtype=np.intp)
 
-        def before(places: Integers) -> Integers:
-            word = places >> 6
-            later: NDArray[np.uint8] = np.bitwise_count(
-                words[word] >> (places & 63).view(np.uint64)
-            )
-            return np.subtract(totals[word], later, dtype=np.intp)
-
-        return np.concatenate((before(self.starts[1:]) - before(self.ends[:-1]), [0]))
+        places = np.concatenate((self.starts[1:], self.ends[:-1])).reshape(2, -1)
+        later = np.bitwise_count(words[places >> 6] >> (places & 63).view(np.uint64))
+        before_next, before_text = totals[places >> 6] - later
+        return np.concatenate((before_next - before_text, [0]))
 
     def written(self, tags: Integers) -> list[bytes]:
         """The given tags, as the page has them."""
