@@ -22,6 +22,7 @@ from edusift.scoring.preparation import encode
 from edusift.scoring.sources import locate, pin
 
 _CHUNK_CHARACTERS = 1 << 20
+_CHARACTERS_WORTH_A_THREAD = 1 << 18
 _CHARACTERS_FOR_A_TEXT = 128  # So that a chunk of short texts is bounded too.
 _Counts = NDArray[np.int64]
 
@@ -132,24 +133,27 @@ class Scorer:
         def run(chunk: list[str]) -> NDArray[Any]:
             return finish(*self._model.sum_rows(*encode(chunk)))
 
-        chunks = _chunks(list(texts))
-        threads = min(threads or _cores(), len(chunks))
-        if threads == 1:
+        threads = threads or _cores()
+        chunks = _chunks(list(texts), threads)
+        if threads == 1 or len(chunks) == 1:
             return np.concatenate(list(map(run, chunks)))
         # A pool that outlived the call would be dead in a forked child.
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(run, chunks)))
 
 
-def _chunks(texts: list[str]) -> list[list[str]]:
-    """Split texts into at least one list, each of about a megabyte."""
+def _chunks(texts: list[str], threads: int) -> list[list[str]]:
+    """Split texts into at least one list of up to about a megabyte, to share out evenly."""
     try:
         lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
     except TypeError:
         at, text = next((n, text) for n, text in enumerate(texts) if not isinstance(text, str))
         raise TypeError(f"Text {at} is {type(text).__name__}, not str.") from None
-    chunk = (lengths + _CHARACTERS_FOR_A_TEXT).cumsum() // _CHUNK_CHARACTERS
-    cuts = (np.flatnonzero(chunk[1:] != chunk[:-1]) + 1).tolist()
+    ends = (lengths + _CHARACTERS_FOR_A_TEXT).cumsum()
+    total = int(ends.max(initial=1))
+    count = threads * math.ceil(total / (threads * _CHUNK_CHARACTERS))
+    size = max(math.ceil(total / count), _CHARACTERS_WORTH_A_THREAD)
+    cuts = sorted(set(ends.searchsorted(range(size, total, size)).tolist()) - {0})
     return [texts[start:end] for start, end in pairwise([0, *cuts, len(texts)])]
 
 
