@@ -8,9 +8,14 @@ from edusift.tagging.candidates import MAX_WORDS, Groups, find_spans
 from edusift.tagging.grammar import roles_of
 from edusift.tagging.lexicon import Lexicon, Role, Trait, find, shares
 from edusift.tagging.network import Network
-from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words
+from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words, spellings
 
 _NEIGHBOURS = 6
+_ABSTRACT_WORDS = 220
+_DATES = spellings(
+    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May "
+    "June July August September October November December Jan Feb Aug Sept Oct Nov Dec"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,6 +26,8 @@ class Candidates:
     start: Integers
     end: Integers
     features: Floats
+    is_subject: Flags
+    """Named in the title, and again and again in a text longer than an abstract."""
 
 
 def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
@@ -40,7 +47,9 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
     is_phrase = (last > first) & ((whole > 0.005) | (uses.count > 1))
     is_name = words.is_capitalised[first] & (roles[Role.NAME, first] > 0.5)
     is_term = _is_term(traits[first]) & (uses.count > 1)
-    kept = np.flatnonzero(is_phrase | (is_name | is_term) & (whole > 0.3))
+    is_word = (last == first) & (is_name | is_term) & (whole > 0.3)
+    is_date = np.isin(words.spelling[first], _DATES) & (is_word | ~words.is_capitalised[last])
+    kept = np.flatnonzero((is_phrase | is_word) & ~is_date)
 
     first, last, clearest, whole = first[kept], last[kept], clearest[kept], whole[kept]
     earliest, latest = spans.first[uses.first[kept]], spans.first[uses.last[kept]]
@@ -93,6 +102,7 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
         start=words.start[first],
         end=words.end[last],
         features=np.vstack(columns, dtype=np.float32).T,
+        is_subject=in_title[earliest] & (whole > 1.5) & (count >= 3) & (size > _ABSTRACT_WORDS),
     )
 
 

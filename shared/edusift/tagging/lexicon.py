@@ -6,10 +6,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from edusift.tagging.words import MIXER, Floats, Hashes, Integers, Words
+from edusift.tagging.words import MIXER, Bytes, Floats, Hashes, Integers, Words
 
 Keys = NDArray[np.uint32]
-Bytes = NDArray[np.uint8]
 
 
 class Role(IntEnum):

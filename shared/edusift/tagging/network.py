@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edusift.tagging.words import Floats
+from edusift.tagging.words import Bytes, Floats
 
 # BLAS hands larger products to threads, which then spin and take cores from other workers.
 _BLOCK_ROWS = 32
@@ -19,11 +19,12 @@ class Network:
     output: Floats
     output_bias: Floats
 
-    def __call__(self, inputs: Floats) -> Floats:
+    def __call__(self, inputs: Floats | Bytes) -> Floats:
         """A row of logits for each row of inputs."""
         rows, width = inputs.shape
-        blocks = np.zeros((-(-rows // _BLOCK_ROWS), _BLOCK_ROWS, width), np.float32)
+        blocks = np.empty((-(-rows // _BLOCK_ROWS), _BLOCK_ROWS, width), np.float32)
         blocks.reshape(-1, width)[:rows] = inputs
+        blocks.reshape(-1, width)[rows:] = 0
         units = blocks @ self.hidden
         units += self.hidden_bias
         np.maximum(units, 0, out=units)

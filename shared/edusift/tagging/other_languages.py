@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from typing import NamedTuple
 
 import stopwordsiso
 
@@ -21,6 +21,7 @@ _JAPANESE_TOKEN = re.compile(r"[\u3400-\u9fff々]+|[\u30a1-\u30faー]+|[A-Za-z][
 _KOREAN_PARTICLE = re.compile(r"(?<=[가-힣]{2})(?:에서|으로|에게|[은는이가을를의에와과로도])$")
 _CHINESE_NOUNS = ("n", "vn", "an", "l", "j", "eng")
 _CHINESE_MODIFIERS = ("v", "a", "b")
+_CHINESE_LIGHT_VERBS = frozenset({"使用", "利用", "进行", "成为", "提供", "认为", "表示", "包括"})
 # Words that may stand inside a term, as in "cycle de l'eau".
 _LINKS = frozenset("de d du des l la del di della dell da do dos das van の".split())  # noqa: SIM905
 
@@ -33,8 +34,7 @@ class _Role(Enum):
     BREAK = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class _Token:
+class _Token(NamedTuple):
     start: int
     end: int
     role: _Role
@@ -59,7 +59,7 @@ def language_of(text: str, english_share: float) -> str:
 def rank_phrases(text: str, language: str) -> list[str]:
     """The phrases worth a tag, best first. The first line of the text is its title."""
     text = text.encode(errors="replace").decode()  # The segmenter and stemmer refuse surrogates.
-    title_chars = text.index("\n")
+    title_end = text.index("\n")
     tokens = list(_chinese_tokens(text) if language == "zh" else _tokens(text, language))
     stems = stemmer_for(language)([text[token.start : token.end].lower() for token in tokens])
     word_counts = Counter(stems)
@@ -69,23 +69,32 @@ def rank_phrases(text: str, language: str) -> list[str]:
 
     scores = {}
     for key, firsts in places.items():
-        span = tokens[firsts[0] : firsts[0] + len(key)]
-        content = [stem for stem, t in zip(key, span, strict=True) if t.role is not _Role.LINK]
-        in_title = span[0].start < title_chars
+        in_title = tokens[firsts[0]].start < title_end
+        if not _is_term(tokens, firsts, len(key), in_title):
+            continue
         uses = len(firsts) + in_title
-        is_doubtful = any(token.role is _Role.DOUBTFUL for token in span)
-        if len(firsts) == 1 and (is_doubtful or (len(key) == 1 and not in_title)):
-            continue
-        if is_doubtful and len(key) == 1:
-            continue
-        familiarity = sum(word_counts[stem] ** 0.5 for stem in content) / len(content)
-        earliness = 1 + 1 / (1 + firsts[0] / 50)
         # Repeating a whole phrase says far more than repeating one of its words.
-        weight = uses**0.5 if len(key) == 1 else uses**1.5 if uses > 1 else 0.8 / len(content)
+        repetition = uses**0.5 if len(key) == 1 else uses**1.5 if len(firsts) > 1 else 0.8 * uses
+        familiarity = (word_counts[key[0]] * word_counts[key[-1]]) ** 0.25
+        earliness = 1 + 1 / (1 + firsts[0] / 50)
         # The last use is the least likely to be in a heading's capitals.
         phrase = text[tokens[firsts[-1]].start : tokens[firsts[-1] + len(key) - 1].end]
-        scores[phrase] = weight * familiarity * earliness * min(len(phrase.encode()), 10)
+        scores[phrase] = repetition * familiarity * earliness * min(len(phrase.encode()), 10)
     return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _is_term(tokens: list[_Token], firsts: list[int], length: int, in_title: bool) -> bool:
+    """Whether a phrase is repeated, or else stands alone between stop words or marks."""
+    first, stop = firsts[0], firsts[0] + length
+    roles = [token.role for token in tokens[first:stop]]
+    if len(firsts) > 1:
+        return roles != [_Role.DOUBTFUL]
+    neighbours = tokens[max(0, first - 1) : first] + tokens[stop : stop + 1]
+    return (
+        _Role.DOUBTFUL not in roles
+        and (in_title or roles.count(_Role.CONTENT) == 2)
+        and all(token.role is not _Role.CONTENT for token in neighbours)
+    )
 
 
 def _spans(tokens: list[_Token]) -> Iterator[tuple[int, int]]:
@@ -120,7 +129,8 @@ def _chinese_tokens(text: str) -> Iterator[_Token]:
     start = 0
     for word, part_of_speech in rjieba.tag(text):
         role = _Role.BREAK
-        if _could_be_a_word(word) and "zh" not in _stop_words().get(word, ()):
+        is_empty = word in _CHINESE_LIGHT_VERBS or "zh" in _stop_words().get(word, ())
+        if _could_be_a_word(word) and not is_empty:
             if part_of_speech.startswith(_CHINESE_NOUNS):
                 role = _Role.CONTENT
             elif part_of_speech in _CHINESE_MODIFIERS:

@@ -22,6 +22,8 @@ MAX_TAGS = 5
 # Below this many words an article gets only the tags that the ranker believes in.
 _SHORT_WORDS = 50
 _MIN_LOGIT = -2.0
+# Indexers list details, but a reader also expects an article's subject among its tags.
+_SUBJECT_BONUS = 1.0
 # About a fifth of English prose is these words, which other languages hardly use.
 _ENGLISH = spellings("the and of to that with for is are from this you it by")
 _MIN_ENGLISH_SHARE = 0.08
@@ -74,6 +76,7 @@ class Tagger:
         """For each article, read as English, the phrases worth a tag, best first."""
         candidates = describe(words, self.weights.lexicon, self.weights.grammar)
         logits = self.weights.ranker(candidates.features)[:, 0]
+        logits += _SUBJECT_BONUS * candidates.is_subject
         is_full = np.diff(words.bounds) >= _SHORT_WORDS
         kept = np.flatnonzero(is_full[candidates.article] | (logits > _MIN_LOGIT))
         order = kept[np.lexsort((-logits[kept], candidates.article[kept]))]

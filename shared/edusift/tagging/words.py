@@ -10,6 +10,7 @@ Integers = NDArray[np.intp]
 Hashes = NDArray[np.uint64]
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 
 MAX_BATCH_CHARS = 1 << 16
 MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -133,7 +134,7 @@ def spellings(text: str) -> Hashes:
     return words.spelling[~words.is_mark]
 
 
-def _attach_marks(kinds: NDArray[np.uint8], folded: Hashes) -> tuple[Integers, Integers]:
+def _attach_marks(kinds: Bytes, folded: Hashes) -> tuple[Integers, Integers]:
     """Turn the marks that belong to a word into letters, and possessive endings into blanks.
 
     Returns the places of both.
