@@ -11,9 +11,7 @@ ranker learns from the keyphrases of `keyphrases_inspec_train` and `keyphrases_d
 import argparse
 import gzip
 import json
-import random
 import re
-from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -22,49 +20,25 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from Stemmer import Stemmer
 
-from edusift.tagging.candidates import Groups, find_spans
 from edusift.tagging.features import describe
-from edusift.tagging.grammar import contexts, roles_of
-from edusift.tagging.lexicon import Lexicon, Role, Trait, find, shorten
+from edusift.tagging.grammar import contexts
+from edusift.tagging.lexicon import Role, Trait, find
 from edusift.tagging.network import Network
 from edusift.tagging.tagger import MAX_TEXT_CHARS, Tagger, join_article
 from edusift.tagging.weights import BUNDLED, Weights
-from edusift.tagging.words import batches, split_words
+from edusift.tagging.words import split_words
+from recipes.light_lexicon import (
+    choose_sentences,
+    count_phrases,
+    count_words,
+    joined,
+    labelled_words,
+    parse,
+    to_bytes,
+)
 
-MIN_WORD_PAGES = 4
-MIN_PHRASE_PAGES = 3
-RARE_WORD_PAGES = 20
-OPENING_WORDS = 30
-GRAMMAR_SENTENCES = 25_000
 NEWS_WEIGHT = 2  # There are six abstracts for each news article.
 RANKERS = 4
-
-ROLE_BY_TAG = {
-    "TO": Role.MODAL,
-    "MD": Role.MODAL,
-    "DT": Role.DETERMINER,
-    "PRP$": Role.DETERMINER,
-    "VBG": Role.GERUND,
-    "VBN": Role.PARTICIPLE,
-}
-ROLE_BY_PART_OF_SPEECH = {
-    "NOUN": Role.NOUN,
-    "PROPN": Role.NAME,
-    "NUM": Role.NUMBER,
-    "VERB": Role.VERB,
-    "AUX": Role.AUXILIARY,
-    "ADP": Role.PREPOSITION,
-    "PRON": Role.PRONOUN,
-    "CCONJ": Role.CONJUNCTION,
-    "PUNCT": Role.MARK,
-    "SPACE": Role.MARK,
-}
-MODIFIER_BY_PART_OF_SPEECH = {
-    "NOUN": Role.NOUN_MODIFIER,
-    "PROPN": Role.NAME_MODIFIER,
-    "ADJ": Role.ADJECTIVE,
-    "VERB": Role.ADJECTIVE,
-}
 
 
 def read(data, name):
@@ -72,144 +46,12 @@ def read(data, name):
         return [json.loads(line) for line in lines]
 
 
-def choose_sentences(pages):
-    """Ordinary sentences to fit the grammar, and others that show each word a few times."""
-    pieces = (s for page in pages for s in re.split(r"(?<=[a-z]{2}[.?!]) +(?=[A-Z])|\n", page))
-    sentences = sorted({s for s in pieces if 40 < len(s) < 300 and s[-1] in ".?!"})
-    random.Random(0).shuffle(sentences)
-    word = re.compile("[a-z-]+")
-    page_counts = Counter(w for page in pages for w in set(word.findall(page.lower())))
-    seen, covering = Counter(), []
-    for sentence in sentences[GRAMMAR_SENTENCES:]:
-        words = word.findall(sentence.lower())
-        wanted = [w for w in words if page_counts[w] >= MIN_WORD_PAGES and seen[w] < 12]
-        if sum(1 / (1 + seen[w]) for w in wanted) >= len(words) / 30:
-            covering.append(sentence)
-            seen.update(words)
-    return sentences[:GRAMMAR_SENTENCES], covering
+def fit_network(inputs, labels, *, units, penalty, floor=0.05, seed=0, sample_weight=None):
+    """Fit to standardised inputs, and average the later epochs, which evens out their noise.
 
-
-def parse(sentences):
-    """For each sentence, the role that spaCy gives the word of each character."""
-    import spacy  # The benchmark imports this module and needs no parser.
-
-    def role(token):
-        modifies = token.dep_ in ("compound", "amod", "nmod", "poss") and token.head.i > token.i
-        if modifies and token.pos_ in MODIFIER_BY_PART_OF_SPEECH:
-            return MODIFIER_BY_PART_OF_SPEECH[token.pos_]
-        return ROLE_BY_TAG.get(token.tag_, ROLE_BY_PART_OF_SPEECH.get(token.pos_, Role.OTHER))
-
-    parser = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
-    return [
-        np.repeat([role(t) for t in parsed], [len(t.text_with_ws) for t in parsed]).astype(np.uint8)
-        for parsed in parser.pipe(sentences, batch_size=64)
-    ]
-
-
-def labelled_words(sentences, parses):
-    """Yield the words of each batch, with their roles."""
-    parses = iter(parses)
-    for batch in batches(sentences):
-        words = split_words(batch)
-        roles = np.full(len(words.text), Role.MARK, np.uint8)
-        roles[np.array(list(words.text)) != "\n"] = np.concatenate([next(parses) for _ in batch])
-        yield words, roles[words.end - 1]
-
-
-def joined(parts):
-    """Join each column of some tuples of arrays."""
-    return map(np.concatenate, zip(*parts, strict=True))
-
-
-def page_uses(hashes, places, words):
-    """For each key and page that uses it: whether the page repeats it, and opens with it."""
-    uses = Groups(hashes, words.article[places])
-    first = places[uses.first]
-    is_leading = first - words.bounds[words.article[first]] < OPENING_WORDS
-    return hashes[uses.first], uses.count > 1, is_leading
-
-
-def count_traits(uses, min_pages, most_pages):
-    """Sorted keys, after one for whatever is missing, with their page counts and traits."""
-    hashes, is_repeated, is_leading = joined(uses)
-    keys, pages = np.unique(shorten(hashes), return_counts=True)
-    keys, pages = np.r_[np.uint32(0), keys[pages >= min_pages]], np.r_[0, pages[pages >= min_pages]]
-    rows = find(keys, hashes)
-    traits = [
-        np.log(pages.clip(1)) / np.log(most_pages),
-        (np.bincount(rows, is_repeated * (rows > 0)) + 0.6) / (pages + 3),
-        (np.bincount(rows, is_leading * (rows > 0)) + 0.3) / (pages + 3),
-    ]
-    return keys, pages, np.column_stack(traits)
-
-
-def to_bytes(shares, steps):
-    """Round to a few steps, which is exact enough and compresses well."""
-    return (np.round(shares * steps) * (255 // steps)).astype(np.uint8)
-
-
-def count_words(pages, labelled):
-    """A lexicon of words, with no phrases yet."""
-    uses, capitals, spelt = [], [], {}
-    for words in map(split_words, batches(pages)):
-        uses.append(page_uses(words.spelling, np.arange(len(words.start)), words))
-        in_sentence = ~np.roll(words.is_mark, 1)
-        capitals.append((words.spelling[in_sentence], words.is_capitalised[in_sentence]))
-        for key, at in zip(*np.unique(shorten(words.spelling), return_index=True), strict=True):
-            if key not in spelt:
-                spelt[key] = words.text[words.start[at] : words.end[at]].lower(), words.ending[at]
-    word_keys, page_counts, word_traits = count_traits(uses, MIN_WORD_PAGES, len(pages))
-    texts, word_endings = zip(*(spelt[key] for key in word_keys[1:]), strict=True)
-
-    spelling, ending, role = joined((w.spelling, w.ending, roles) for w, roles in labelled)
-    is_rare = page_counts[find(word_keys, spelling)] < RARE_WORD_PAGES
-    ending_keys, ending_counts = np.unique(shorten(~ending[is_rare]), return_counts=True)
-    keys = np.union1d(word_keys, ending_keys[ending_counts >= 8])
-    word_rows = keys.searchsorted(word_keys[1:])
-
-    def count_roles(hashes, roles):
-        counts = np.zeros((len(keys), len(Role)))
-        np.add.at(counts, (find(keys, hashes), roles), 1)
-        return counts
-
-    # A word starts from the roles of rare words that end as it does.
-    roles = count_roles(~ending[is_rare], role[is_rare])
-    roles += 2 * roles.sum(axis=0) / roles.sum()
-    roles /= roles.sum(axis=1, keepdims=True)
-    by_ending = roles[find(keys, ~np.array(word_endings))]
-    roles[word_rows] = count_roles(spelling, role)[word_rows] + by_ending / 2
-    roles /= roles.sum(axis=1, keepdims=True)
-
-    traits = np.empty((len(keys), len(Trait)))
-    traits[:, : Trait.CAPITALS] = word_traits[0]
-    traits[word_rows, : Trait.CAPITALS] = word_traits[1:]
-    spelling, is_capitalised = joined(capitals)
-    rows = find(keys, spelling)
-    capitalised, used = (np.bincount(rows, w, len(keys)) for w in (is_capitalised, None))
-    traits[:, Trait.CAPITALS] = (capitalised + 0.5) / (used + 1)
-
-    key_by_stem = {}
-    stems = np.zeros(len(keys), np.uint32)
-    stems[word_rows] = list(
-        map(key_by_stem.setdefault, Stemmer("en").stemWords(texts), word_keys[1:])
-    )
-    return Lexicon(keys, stems, to_bytes(roles, 17), to_bytes(traits, 51), None, None)
-
-
-def count_phrases(pages, lexicon, grammar):
-    uses = []
-    for words in map(split_words, batches(pages)):
-        rows, stems = lexicon.look_up(words)
-        spans = find_spans(words, stems, roles_of(words, rows, lexicon, grammar))
-        is_phrase = spans.last > spans.first
-        uses.append(page_uses(spans.key[is_phrase], spans.first[is_phrase], words))
-    keys, _, traits = count_traits(uses, MIN_PHRASE_PAGES, len(pages))
-    return replace(lexicon, phrase_keys=keys, phrase_traits=to_bytes(traits, 51))
-
-
-def fit_network(inputs, labels, *, units, penalty, seed=0, sample_weight=None):
-    """Fit to standardised inputs, and average the later epochs, which evens out their noise."""
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 0.05
+    `floor` is added to each input's spread, so that nearly constant ones are not magnified.
+    """
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + floor
     inputs = (inputs - mean) / spread
     model = MLPClassifier(
         (units,),
@@ -227,7 +69,7 @@ def fit_network(inputs, labels, *, units, penalty, seed=0, sample_weight=None):
     )
     hidden /= spread[:, None]
     # Unused weights decay to subnormal numbers, which are a hundred times slower to multiply.
-    hidden[abs(hidden) < 1e-6] = output[abs(output) < 1e-6] = 0
+    hidden[abs(hidden) < 1e-9] = output[abs(output) < 1e-9] = 0
     return Network(hidden, hidden_bias - mean @ hidden, output, output_bias)
 
 
@@ -235,11 +77,11 @@ def fit_grammar(sentences, parses, lexicon):
     # Some sentences are recased as headings. In ASCII that keeps each character in its place.
     cases = [str.upper, *[str.title] * 3, *[str] * 36]
     recased = [cases[i % len(cases)](s) if s.isascii() else s for i, s in enumerate(sentences)]
-    inputs, roles = joined(
-        (contexts(words, lexicon.look_up(words)[0], lexicon), roles)
-        for words, roles in labelled_words(recased, parses)
-    )
-    return fit_network(inputs, np.minimum(roles, Role.OTHER), units=32, penalty=1e-4)
+    parts = []
+    for words, roles in labelled_words(recased, parses):
+        places, inputs = contexts(words, lexicon.look_up(words)[0], lexicon)
+        parts.append((inputs.astype(np.float32), np.minimum(roles[places], Role.OTHER)))
+    return fit_network(*joined(parts), units=32, penalty=1e-3, floor=12)
 
 
 def examples(articles, lexicon, grammar):
@@ -249,6 +91,27 @@ def examples(articles, lexicon, grammar):
         found, gold = describe(words, lexicon, grammar), set(map(stems, article["keyphrases"]))
         spans = zip(found.start, found.end, strict=True)
         yield found.features, np.array([stems(words.text[a:b]) in gold for a, b in spans], bool)
+
+
+def with_keyness(lexicon, articles):
+    """The lexicon, knowing how often these articles' indexers chose each word."""
+    used, chosen = np.zeros((2, len(lexicon.keys)))
+    for article in articles:
+        texts = join_article(article["text"], article["title"]), "\n".join(article["keyphrases"])
+        rows, key_rows = (find(lexicon.keys, split_words([text]).spelling) for text in texts)
+        used[rows] += 1
+        chosen[np.intersect1d(rows, key_rows)] += 1
+    used[0] = chosen[0] = 0
+    traits = lexicon.traits.copy()
+    traits[:, Trait.KEYNESS] = to_bytes((chosen + 1.5) / (used + 3), 51)
+    return replace(lexicon, traits=traits)
+
+
+def abstract_examples(abstracts, lexicon, grammar, folds=5):
+    """`examples` whose keyness comes from other abstracts, as a new article's would."""
+    for fold in range(folds):
+        others = [article for index, article in enumerate(abstracts) if index % folds != fold]
+        yield from examples(abstracts[fold::folds], with_keyness(lexicon, others), grammar)
 
 
 def fit_ranker(abstracts, news):
@@ -271,7 +134,7 @@ def fit_ranker(abstracts, news):
 def cross_validate(data, weights, folds=4):
     """The tags of each DUC article, from a ranker fitted to no article of its topic."""
     parts = weights.lexicon, weights.grammar
-    abstracts = list(examples(read(data, "keyphrases_inspec_train"), *parts))
+    abstracts = list(abstract_examples(read(data, "keyphrases_inspec_train"), *parts))
     articles = read(data, "keyphrases_duc_dev")
     news = list(examples(articles, *parts))
     fold_of = np.unique([article["topic"] for article in articles], return_inverse=True)[1] % folds
@@ -304,8 +167,10 @@ def build(data):
     ordinary, covering = choose_sentences(pages + [row["text"] for row in abstracts])
     lexicon = count_words(pages, labelled_words(covering, parse(covering)))
     grammar = fit_grammar(ordinary, parse(ordinary), lexicon)
-    lexicon = count_phrases(pages, lexicon, grammar)
-    ranker = fit_ranker(*(list(examples(rows, lexicon, grammar)) for rows in (abstracts, news)))
+    lexicon = with_keyness(count_phrases(pages, lexicon, grammar), abstracts)
+    ranker = fit_ranker(
+        list(abstract_examples(abstracts, lexicon, grammar)), list(examples(news, lexicon, grammar))
+    )
     return Weights(lexicon, grammar, ranker)
 
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from edusift.tagging.lexicon import Role, extend
-from edusift.tagging.words import MIXER, Flags, Floats, Hashes, Integers, Words, spellings
+from edusift.tagging.words import MIXER, Flags, Floats, Hashes, Integers, Words, among, spellings
 
 MAX_WORDS = 4
 MAX_WORD_CHARS = 30
 
 _OF = spellings("of")
-_EMPTY_WORDS = spellings("Mr Mrs Ms Dr few many more most ones other own same several such today tomorrow yesterday")
+_EMPTY_WORDS = spellings(
+    "Mr Mrs Ms Dr few many more most ones other own same several such today tomorrow yesterday"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +33,7 @@ def find_spans(words: Words, stems: Hashes, roles: Floats) -> Spans:
     head = roles[Role.NOUN] + roles[Role.NAME]
     noun = head + roles[Role.NOUN_MODIFIER] + roles[Role.NAME_MODIFIER]
     is_usable = ~words.is_mark & (words.end - words.start <= MAX_WORD_CHARS)
-    is_usable &= (roles[Role.OTHER] < 0.9) & ~np.isin(words.spelling, _EMPTY_WORDS)
+    is_usable &= (roles[Role.OTHER] < 0.9) & ~among(words.spelling, _EMPTY_WORDS)
     modifier = (noun - head + roles[Role.ADJECTIVE]) * is_usable
     is_of = words.spelling == _OF
     can_end = is_usable & (noun > 0.15)

@@ -8,7 +8,7 @@ from edusift.tagging.candidates import MAX_WORDS, Groups, find_spans
 from edusift.tagging.grammar import roles_of
 from edusift.tagging.lexicon import Lexicon, Role, Trait, find, shares
 from edusift.tagging.network import Network
-from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words, spellings
+from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words, among, spellings
 
 _NEIGHBOURS = 6
 _ABSTRACT_WORDS = 220
@@ -48,7 +48,7 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
     is_name = words.is_capitalised[first] & (roles[Role.NAME, first] > 0.5)
     is_term = _is_term(traits[first]) & (uses.count > 1)
     is_word = (last == first) & (is_name | is_term) & (whole > 0.3)
-    is_date = np.isin(words.spelling[first], _DATES) & (is_word | ~words.is_capitalised[last])
+    is_date = among(words.spelling[first], _DATES) & (is_word | ~words.is_capitalised[last])
     kept = np.flatnonzero((is_phrase | is_word) & ~is_date)
 
     first, last, clearest, whole = first[kept], last[kept], clearest[kept], whole[kept]
@@ -125,7 +125,7 @@ def _describe_words(
         salience,
         np.log1p(place[earliest]),
         in_title[earliest],
-        np.log(same.total(1 / (5 + place))[same.of] * rarity + 0.001),
+        np.log(same.total(np.reciprocal(5 + place))[same.of] * rarity + 0.001),
         same.total(words.is_capitalised)[same.of] / count,
         traits.T,
         words.is_acronym,

@@ -44,6 +44,8 @@ class Trait(IntEnum):
     """The share that use it in their opening words."""
     CAPITALS = 3
     """For a word, the share of its uses within a sentence that begin with a capital."""
+    KEYNESS = 4
+    """For a word, the share of abstracts using it whose indexers put it in a keyphrase."""
 
 
 @dataclass(frozen=True, slots=True)

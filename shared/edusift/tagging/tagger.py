@@ -13,7 +13,7 @@ from edusift.errors import UsageError
 from edusift.tagging.distinct import distinct, stemmer_for
 from edusift.tagging.features import describe
 from edusift.tagging.weights import BUNDLED, Weights
-from edusift.tagging.words import Words, batches, spellings, split_words
+from edusift.tagging.words import Words, among, batches, spellings, split_words
 
 MAX_TEXT_CHARS = 20_000
 MAX_TITLE_CHARS = 300
@@ -57,8 +57,8 @@ class Tagger:
 
     def _tag_batch(self, articles: list[str]) -> Iterator[list[str]]:
         words = split_words(articles)
-        english_shares = np.bincount(words.article, np.isin(words.spelling, _ENGLISH))
-        english_shares /= np.diff(words.bounds)
+        english_counts = np.bincount(words.article, among(words.spelling, _ENGLISH))
+        english_shares = english_counts / np.diff(words.bounds)
         for article, english_share, english_phrases in zip(
             articles, english_shares.tolist(), self._rank_phrases(words), strict=True
         ):

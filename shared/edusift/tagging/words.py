@@ -134,6 +134,12 @@ def spellings(text: str) -> Hashes:
     return words.spelling[~words.is_mark]
 
 
+def among(hashes: Hashes, few: Hashes) -> Flags:
+    """As `np.isin`, which takes longer to start than this takes to finish."""
+    found: Flags = np.logical_or.reduce(few[:, None] == hashes)
+    return found
+
+
 def _attach_marks(kinds: Bytes, folded: Hashes) -> tuple[Integers, Integers]:
     """Turn the marks that belong to a word into letters, and possessive endings into blanks.
 
