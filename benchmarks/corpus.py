@@ -28,7 +28,7 @@ from pathlib import Path
 from benchmarks.shapes import SHAPES, train_shape
 
 CASES = [
-    ("JSON Lines", "pages.jsonl", "subwords"),
+    ("JSON Lines", "some.jsonl", "subwords"),
     ("JSON Lines", "pages.jsonl", "words"),
     ("JSON Lines", "few.jsonl", "default"),
     ("JSON Lines, gzip", "few.jsonl.gz", "words"),

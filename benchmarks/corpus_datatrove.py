@@ -10,6 +10,11 @@ from datatrove.pipeline.readers import JsonlReader, ParquetReader, WarcReader
 from datatrove.pipeline.writers import JsonlWriter, ParquetWriter
 
 
+def _flat_row(_writer, document) -> dict:
+    """The labels come likeliest first, and the Parquet writer stops when their order changes."""
+    return {"text": document.text, "id": document.id, **dict(sorted(document.metadata.items()))}
+
+
 def main() -> None:
     source, output, model = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
     where = {"data_folder": str(source.parent), "glob_pattern": source.name}
@@ -19,7 +24,7 @@ def main() -> None:
     elif ".wet" in source.suffixes:
         steps = [WarcReader(**where)]
     elif source.suffix == ".parquet":
-        steps, writer = [ParquetReader(**where)], ParquetWriter(output)
+        steps, writer = [ParquetReader(**where)], ParquetWriter(output, adapter=_flat_row)
     else:
         steps = [JsonlReader(**where)]
     scorer = FastTextClassifierFilter(model, keep_labels=("High", 0), newline_replacement=" ")

@@ -40,7 +40,8 @@ def _record(kind: str, url: str, media_type: str, payload_type: str, content: by
 
 def prepare(data: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    rows = [{key: page[key] for key in ("id", "url", "text")} for page in unseen_pages(data)]
+    # datatrove's Parquet writer stops if the first row's URL is null.
+    rows = [{key: page[key] or "" for key in ("id", "url", "text")} for page in unseen_pages(data)]
     lines = [json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in rows]
     once = b"".join(lines)
     pages = html_pages(data, "html_mixed") + html_pages(data, "html_articles")
@@ -56,17 +57,18 @@ def prepare(data: Path, work: Path) -> None:
     )
     files = {
         "short.jsonl": (b"".join(lines[:10]), 1),
-        "pages.jsonl": (once, 12),
-        "few.jsonl": (once, 4),
+        "pages.jsonl": (once, 6),
+        "some.jsonl": (once, 3),
+        "few.jsonl": (once, 2),
         "500MB.jsonl": (once, round(5e8 / len(once))),
         "5GB.jsonl": (once, round(5e9 / len(once))),
-        "few.jsonl.gz": (gzip.compress(once * 4, 6), 1),
-        "few.jsonl.zst": (zstd.compress(once * 4), 1),
-        "pages.warc.gz": (warc, 2),
-        "pages.wet.gz": (wet, 20),
+        "few.jsonl.gz": (gzip.compress(once * 2, 6), 1),
+        "few.jsonl.zst": (zstd.compress(once * 2), 1),
+        "pages.warc.gz": (warc, 1),
+        "pages.wet.gz": (wet, 10),
     }
     for name, (content, copies) in files.items():
         with (work / name).open("wb") as file:
             file.writelines([content] * copies)
-    pq.write_table(pa.Table.from_pylist(rows * 4), work / "few.parquet", row_group_size=1000)
+    pq.write_table(pa.Table.from_pylist(rows * 2), work / "few.parquet", row_group_size=1000)
     (work / "prepared").touch()
