@@ -9,10 +9,12 @@ export EDUSIFT_MAKE_SEEDS := $(value SEEDS)
 
 ## Crawl the bundled sample web, or SEEDS="https://... https://...".
 run: .venv/base
+	@$(BIN)/python -m compileall -q shared workers producers
 	@set -f; if [ -n "$$EDUSIFT_MAKE_SEEDS" ]; \
 	then exec $(BIN)/edusift crawl -- $$EDUSIFT_MAKE_SEEDS; else exec $(BIN)/edusift demo; fi
 
 test: check servers
+	$(BIN)/python -m compileall -q shared workers producers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 check: .venv/test

@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests import services
+from tests.loopback import Web
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -16,3 +19,23 @@ def isolated(tmp_path_factory):
         patch.setenv("EDUSIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
+
+
+@pytest.fixture(scope="session")
+def new_postgres_database():
+    with services.postgres() as new_database:
+        yield new_database
+
+
+@pytest.fixture
+def redis():
+    server = services.Redis()
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server

@@ -117,7 +117,7 @@ class Settings(_Section):
 
 def load_settings(**flags: Any) -> Settings:
     """Read and check the settings. A flag that is None was not given."""
-    from pydantic_settings import BaseSettings, SettingsConfigDict, TomlConfigSettingsSource
+    from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict
 
     class Sources(BaseSettings, Settings):
         model_config = SettingsConfigDict(
@@ -130,17 +130,24 @@ def load_settings(**flags: Any) -> Settings:
 
         @classmethod
         def settings_customise_sources(cls, settings_cls: Any, *_: Any, **found: Any) -> Any:
-            file = TomlConfigSettingsSource(settings_cls, SETTINGS_FILE)
+            file = InitSettingsSource(settings_cls, _read_file())
             return found["init_settings"], found["env_settings"], file
 
     try:
         return Settings(**dict(Sources(**_given(flags))))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(f"{SETTINGS_FILE} is not valid TOML in UTF-8: {error}") from error
     except ValidationError as error:
         # Values stay out of the message, since a URL may hold a password.
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise UsageError(f"Wrong setting. {'; '.join(faults)}") from None
+
+
+def _read_file() -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(SETTINGS_FILE).read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{SETTINGS_FILE} is not valid TOML in UTF-8: {error}") from error
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

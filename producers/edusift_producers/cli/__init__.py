@@ -1,5 +1,6 @@
 """The `edusift` command. Modules here import the library inside their commands, to start fast."""
 
+import gc
 import signal
 import sys
 
@@ -48,7 +49,9 @@ for command in (
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as cleanly as on Ctrl-C.
+    gc.set_threshold(50_000)  # At the default, collecting takes a quarter of the imports' time.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except EdusiftError as error:

@@ -48,16 +48,16 @@ def read_seeds(location: str) -> list[str]:
     if len(data) > _MAX_FILE_BYTES:
         raise FileError(f"{name} is larger than {_MAX_FILE_BYTES // 1_000_000} MB.")
     seeds: list[str] = []
-    separator = None
+    separator = "," if ".csv" in name.lower() else None
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line.strip(f'{_SEPARATORS}" ') or line.startswith("#"):
             continue
         if url := _address_in(line, separator):
             seeds.append(url)
-        elif seeds:
+        elif seeds or "://" in line:
             raise FileError(f"{name}, line {number}: {line[:100]!r} has no HTTP or HTTPS address.")
         else:
-            separator = next((mark for mark in _SEPARATORS if mark in line), None)
+            separator = next((mark for mark in _SEPARATORS if mark in line), separator)
     if not seeds:
         raise FileError(f"{name} has no HTTP or HTTPS address.")
     return seeds
@@ -69,8 +69,9 @@ def read_names(given: Iterable[str]) -> list[str]:
 
 
 def _address_in(line: str, separator: str | None) -> str | None:
-    """A URL may hold commas, so a row is cut at them only if its heading shows a table."""
-    cells = next(csv.reader([line], delimiter=separator)) if separator else [line]
+    """A URL may hold commas, so a row is cut at them only in a CSV file or under a heading."""
+    separator = ";" if separator and separator not in line else separator
+    cells = next(csv.reader([line[:10_000]], delimiter=separator)) if separator else [line]
     for cell in cells:
         if found := _URL.search(cell):
             return normalise_url(found[0].rstrip(_SEPARATORS))

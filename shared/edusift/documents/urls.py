@@ -8,14 +8,15 @@ from can_ada import URL, parse
 
 MAX_URL_CHARS = 2000
 
+# A short `session_id` or `sid` may well name a page, such as a talk or a story.
 _NOISE_PARAMETER = re.compile(
-    r"(?:utm_\w+|[gdf]b?clid|msclkid|yclid|mc_[ce]id|_ga|_gl|igshid|replytocom"
-    r"|(?:php|j|asp)?sess(?:ion)?[_-]?id\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    r"|(?:s|sid|session)=[0-9a-f-]{16,}$",
+    r"(?:utm_\w+|[gd]clid|fbclid|msclkid|yclid|mc_[ce]id|_ga|_gl|igshid|replytocom"
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|sess(?:ion)?[_-]?id=[\w-]{8,}$|(?:s|sid|session)=[0-9a-f-]{16,}$",
     re.IGNORECASE,
 )
 _PATH_SESSION = re.compile(r";(?:j|php)?sess(?:ion)?id=[^/]*", re.IGNORECASE)
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_ESCAPE = re.compile(r"%(?:[0-9a-fA-F]{2})?")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 
 
@@ -30,19 +31,24 @@ def normalise_url(url: str, base: URL | None = None) -> str | None:
         return None
     if parsed.protocol not in ("http:", "https:"):
         return None
-    path, query = parsed.pathname, parsed.search
+    if parsed.hostname.endswith("."):
+        parsed.hostname = parsed.hostname.rstrip(".")
+    rest = parsed.pathname + parsed.search
+    if "%" in rest:
+        rest = _ESCAPE.sub(_plain_escape, rest)
+    path, _, query = rest.partition("?")
     if ";" in path:
         path = _PATH_SESSION.sub("", path)
     if query:
-        kept = [p for p in query[1:].split("&") if p and not _NOISE_PARAMETER.match(p)]
+        kept = [p for p in query.split("&") if p and not _NOISE_PARAMETER.match(p)]
         query = "?" + "&".join(sorted(kept, key=lambda p: p.partition("=")[0])) if kept else ""
     result = f"{parsed.origin}{path}{query}"
-    if "%" in result:
-        result = _ESCAPE.sub(_plain_escape, result)
     return result if len(result) <= MAX_URL_CHARS else None
 
 
 def _plain_escape(escape: re.Match[str]) -> str:
+    if escape[0] == "%":  # On its own, it could join the next escape's letter and become one.
+        return "%25"
     character = chr(int(escape[0][1:], 16))
     return character if _UNRESERVED.match(character) else escape[0].upper()
 

@@ -32,7 +32,7 @@ def status(db: Connection, collection: Collection) -> dict[str, Any]:
 def describe_crawl(db: Connection, crawl: Crawl) -> dict[str, Any]:
     reasons = select(links.c.reason, func.count()).where(links.c.reason.is_not(None))
     counted = db.execute(reasons.where(links.c.crawl == crawl.id).group_by(links.c.reason))
-    skipped = Counter({"frontier_full": crawl.trimmed, **{reason: n for reason, n in counted}})
+    skipped = Counter({"frontier_full": crawl.trimmed, **dict(counted.tuples().all())})
     return {
         "id": crawl.id,
         "name": crawl.name,
@@ -59,12 +59,12 @@ def _documents(db: Connection, collection: Collection) -> dict[str, int]:
 
 def _queues(db: Connection, collection: Collection) -> dict[str, dict[str, int]]:
     """Items by state. A visit that waits has no links yet, and counts as its one host."""
-    size = func.sum(func.coalesce(func.nullif(jobs.c.size, 0), 1))
+    size = func.sum(func.coalesce(func.nullif(jobs.c.size, 0), 1)).label("size")
     ours = (jobs.c.collection == collection.name) & (jobs.c.kind != Kind.TEND)
     rows = db.execute(
         select(*jobs.c["queue", "state"], size).where(ours).group_by("queue", "state")
     )
-    found = {(queue, state): int(items) for queue, state, items in rows}
+    found = {(row.queue, row.state): int(row.size) for row in rows}
     states = (State.WAITING, State.RUNNING, State.FAILED)
     return {queue: {state: found.get((queue, state), 0) for state in states} for queue in Queue}
 
