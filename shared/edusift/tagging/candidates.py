@@ -53,6 +53,16 @@ def find_spans(words: Words, stems: Hashes, roles: Floats) -> Spans:
     return Spans(first=first, last=last, key=key, wholeness=wholeness)
 
 
+def full_names(words: Words, roles: Floats, places: Integers) -> tuple[Integers, Integers]:
+    """The first and last word of the name around each place; the place itself if there is none."""
+    is_name = words.is_capitalised & (roles[Role.NAME] + roles[Role.NAME_MODIFIER] > 0.8)
+    is_name &= ~among(words.spelling, _EMPTY_WORDS) & (words.end - words.start <= MAX_WORD_CHARS)
+    leads_on = is_name & (roles[Role.NAME_MODIFIER] > 0.5) & ~words.is_possessive
+    lasts = np.flatnonzero(~(leads_on[:-1] & is_name[1:]))
+    names = lasts.searchsorted(places)
+    return lasts[names - 1] + 1, lasts[names]
+
+
 class Groups:
     """Equal keys within one article. Members keep their order."""
 
@@ -61,19 +71,21 @@ class Groups:
         bits = np.uint64(len(keys).bit_length())
         mixed = (keys + articles.astype(np.uint64)) * MIXER >> bits << bits
         packed = np.sort(mixed | np.arange(len(keys), dtype=np.uint64))
-        self.order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.intp)
-        opens: Flags = np.diff(packed >> bits, prepend=~np.uint64(0)) != 0
-        self.starts = np.flatnonzero(opens)
-        self.count = np.diff(self.starts, append=len(keys))
-        self.first = self.order[self.starts]
-        self.last = self.order[self.starts + self.count - 1]
+        order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.intp)
+        packed >>= bits
+        opens = np.ones(len(keys), np.bool_)
+        opens[1:] = packed[1:] != packed[:-1]
+        starts = np.flatnonzero(opens)
+        self.count = np.diff(starts, append=len(keys))
+        self.first = order[starts]
+        self.last = order[starts + self.count - 1]
         self.of = np.empty(len(keys), np.intp)
-        self.of[self.order] = np.cumsum(opens) - 1
+        self.of[order] = np.cumsum(opens) - 1
 
     def total(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.of, values, len(self.count)).astype(np.float32)
 
-    def best(self, values: Floats) -> Integers:
+    def best(self, values: Floats | Flags) -> Integers:
         """The member of each group with the highest value, the earliest of equals."""
         ranks = (values * 255).astype(np.intp) << 32
         best = np.zeros(len(self.count), np.intp)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from Stemmer import Stemmer
@@ -40,13 +41,14 @@ _SINGULARS = {
 class _Meaning(NamedTuple):
     stems: set[str]
     letters: str
+    joinings: set[str]
     acronyms: set[str]
     abbreviations: set[str]
 
     def is_within(self, other: "_Meaning") -> bool:
         return (
             self.stems <= other.stems
-            or self.letters == other.letters
+            or self.letters in other.joinings
             or not self.abbreviations.isdisjoint(other.acronyms)
         )
 
@@ -87,5 +89,7 @@ def _meaning(phrase: str, definitions: list[tuple[str, str]], stem: Stem) -> _Me
     }
     for spelt_out in (every_word, words, words[:-1], words[1:]):
         abbreviations.add("".join([word[0] for word in spelt_out]).upper())
-    *stems, letters = stem([*words, "".join(words)])
-    return _Meaning(set(stems), letters, set(_ACRONYM.findall(plain)), abbreviations)
+    joinings = stem(["".join(words), *(a + b for a, b in pairwise(words))])
+    return _Meaning(
+        set(stem(words)), joinings[0], {*joinings}, set(_ACRONYM.findall(plain)), abbreviations
+    )

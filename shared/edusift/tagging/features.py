@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edusift.tagging.candidates import MAX_WORDS, Groups, find_spans
+from edusift.tagging.candidates import MAX_WORDS, Groups, find_spans, full_names
 from edusift.tagging.grammar import roles_of
 from edusift.tagging.lexicon import Lexicon, Role, Trait, find, shares
 from edusift.tagging.network import Network
 from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words, among, spellings
 
 _NEIGHBOURS = 6
-_ABSTRACT_WORDS = 220
 _DATES = spellings(
     "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May "
     "June July August September October November December Jan Feb Aug Sept Oct Nov Dec"
@@ -27,7 +26,7 @@ class Candidates:
     end: Integers
     features: Floats
     is_subject: Flags
-    """Named in the title, and again and again in a text longer than an abstract."""
+    """Named in the title, and again and again in the text."""
 
 
 def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
@@ -46,6 +45,9 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
     first, last, whole = spans.first[clearest], spans.last[clearest], uses.total(spans.wholeness)
     is_phrase = (last > first) & ((whole > 0.005) | (uses.count > 1))
     is_name = words.is_capitalised[first] & (roles[Role.NAME, first] > 0.5)
+    # "The Department" is capitalised, but names nothing outside its article.
+    is_known_name = (traits[first, Trait.CAPITALS] > 0.75) | (traits[first, Trait.FREQUENCY] < 0.55)
+    is_name &= is_known_name | in_title[spans.first[uses.first]]
     is_term = _is_term(traits[first]) & (uses.count > 1)
     is_word = (last == first) & (is_name | is_term) & (whole > 0.3)
     is_date = among(words.spelling[first], _DATES) & (is_word | ~words.is_capitalised[last])
@@ -72,23 +74,23 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
         count / word_count[first],
         count / word_count[last],
         count / word_count[members].min(axis=0),
-        np.log1p(place[earliest]),
+        np.log(1 + place[earliest]),
         place[earliest] / size,
         (latest - earliest) / size,
         in_title[earliest],
         np.log(size),
         # What it is made of.
         steps + 1 == length,
-        word_table[:, first],
-        word_table[:, last],
-        (word_table[:, members] * is_member).sum(axis=1) / length,
-        roles[:, first],
-        roles[:, last],
+        word_table.take(first, axis=1),
+        word_table.take(last, axis=1),
+        (word_table.take(members, axis=1) * is_member).sum(axis=1) / length,
+        roles.take(first, axis=1),
+        roles.take(last, axis=1),
         roles[Role.OTHER, members].max(axis=0),
         words.singular[last] != words.spelling[last],
         # What stands around it.
-        roles[:, first - 1],
-        roles[:, last + 1],
+        roles.take(first - 1, axis=1),
+        roles.take(last + 1, axis=1),
         shares(lexicon.roles, rows[first - 1]).T[Role.VERB :],
         shares(lexicon.roles, rows[last + 1]).T[Role.VERB :],
         (salience.take(window, mode="clip") * is_neighbour).sum(axis=0),
@@ -97,18 +99,22 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
         # How the web uses it.
         shares(lexicon.phrase_traits, find(lexicon.phrase_keys, spans.key[clearest])).T,
     ]
+    # A name is introduced in full and then shortened: show "Curie" as "Marie Curie".
+    introduction = spans.first[uses.best(~in_title[spans.first])[kept]]
+    name_first, name_last = full_names(words, roles, introduction)
+    is_shortened = (length == 1) & (name_last > name_first) & (name_last - name_first < 3)
     return Candidates(
         article=words.article[first],
-        start=words.start[first],
-        end=words.end[last],
+        start=words.start[np.where(is_shortened, name_first, first)],
+        end=words.end[np.where(is_shortened, name_last, last)],
         features=np.vstack(columns, dtype=np.float32).T,
-        is_subject=in_title[earliest] & (whole > 1.5) & (count >= 3) & (size > _ABSTRACT_WORDS),
+        is_subject=in_title[earliest] & (whole > 1) & (count >= 3),
     )
 
 
 def _is_term(traits: Floats) -> Flags:
     """Whether a word is uncommon, and tends to be what a page is about."""
-    return (traits[:, Trait.FREQUENCY] < 0.66) & (traits[:, Trait.BURSTINESS] >= 0.2)
+    return (traits[:, Trait.FREQUENCY] < 0.62) & (traits[:, Trait.BURSTINESS] >= 0.2)
 
 
 def _describe_words(
@@ -118,12 +124,12 @@ def _describe_words(
     same = Groups(stems, words.article)
     count, earliest = same.count.astype(np.float32)[same.of], same.first[same.of]
     rarity = 1 - traits[:, Trait.FREQUENCY]
-    salience = np.log1p(count) * rarity * (1 - roles[Role.OTHER])
+    salience = np.log(1 + count) * rarity * (1 - roles[Role.OTHER])
     salience /= np.maximum.reduceat(salience, words.bounds[:-1])[words.article] + 0.001
     table = [
         np.log(count),
         salience,
-        np.log1p(place[earliest]),
+        np.log(1 + place[earliest]),
         in_title[earliest],
         np.log(same.total(np.reciprocal(5 + place))[same.of] * rarity + 0.001),
         same.total(words.is_capitalised)[same.of] / count,

@@ -19,11 +19,13 @@ MAX_TEXT_CHARS = 20_000
 MAX_TITLE_CHARS = 300
 MAX_TAGS = 5
 
+# Bounds the time spent on a text whose every phrase repeats the first.
+_MAX_TRIED = 100
 # Below this many words an article gets only the tags that the ranker believes in.
 _SHORT_WORDS = 50
 _MIN_LOGIT = -2.0
 # Indexers list details, but a reader also expects an article's subject among its tags.
-_SUBJECT_BONUS = 1.0
+_SUBJECT_BONUS = 0.8
 # About a fifth of English prose is these words, which other languages hardly use.
 _ENGLISH = spellings("the and of to that with for is are from this you it by")
 _MIN_ENGLISH_SHARE = 0.08
@@ -69,8 +71,8 @@ class Tagger:
                 language = other_languages.language_of(article, english_share)
                 if language != "en":
                     phrases = iter(other_languages.rank_phrases(article, language))
-            tags = islice(distinct(phrases, article, stemmer_for(language)), MAX_TAGS)
-            yield [" ".join(tag.split()) for tag in tags]
+            tags = distinct(islice(phrases, _MAX_TRIED), article, stemmer_for(language))
+            yield [" ".join(tag.split()) for tag in islice(tags, MAX_TAGS)]
 
     def _rank_phrases(self, words: Words) -> Iterator[Iterator[str]]:
         """For each article, read as English, the phrases worth a tag, best first."""
