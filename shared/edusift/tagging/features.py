@@ -13,7 +13,8 @@ from edusift.tagging.words import Flags, Floats, Hashes, Integers, Words, among,
 _NEIGHBOURS = 6
 _DATES = spellings(
     "Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May "
-    "June July August September October November December Jan Feb Aug Sept Oct Nov Dec"
+    "June July August September October November December "
+    "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
 )
 
 
@@ -43,6 +44,8 @@ def describe(words: Words, lexicon: Lexicon, grammar: Network) -> Candidates:
     capitals = words.is_capitalised * (0.2 + 0.3 * in_title) + 0.2 * words.is_acronym
     clearest = uses.best(spans.wholeness * (1 - capitals[spans.first]))
     first, last, whole = spans.first[clearest], spans.last[clearest], uses.total(spans.wholeness)
+
+    # Keep likely noun phrases, and single words that are names or established terms.
     is_phrase = (last > first) & ((whole > 0.005) | (uses.count > 1))
     is_name = words.is_capitalised[first] & (roles[Role.NAME, first] > 0.5)
     # "The Department" is capitalised, but names nothing outside its article.
