@@ -2,11 +2,11 @@
 
     python -m benchmarks.corpus --data DIR --work DIR --peer PYTHON [--models DIR]
 
-Each tool runs as a process pinned to one core (so this needs Linux), reads the same file and
-writes the same format. The time is the whole process's, start-up included, with warm caches: one
-run of datatrove, the middle of three for edusift. "Steady" takes off each tool's time on a ten-row
-file. The rows are copies of `web` pages that the two benchmark models were not trained on; WARC
-and WET are made of `html_mixed` and `html_articles`. On WARC, datatrove extracts the text with
+Each tool runs as a process pinned to one core (so this needs Linux), reads the same file and writes
+the same format. The time is the whole process's, start-up included, with warm caches: one run of
+datatrove, the middle of three for edusift's short runs. "Steady" takes off each tool's time on a
+ten-row file. The rows are copies of `web` pages that the two benchmark models were not trained on;
+WARC and WET are made of `html_mixed` and `html_articles`. On WARC, datatrove extracts the text with
 trafilatura. It does not apply the default model's text preparation, which spares it that work.
 `--work` needs 12 GB.
 
@@ -115,15 +115,15 @@ def against_datatrove(bench: Bench) -> None:
 
 
 def scaling(bench: Bench) -> None:
-    print("\n| one file | model | cores | seconds | against one core | peak MB |")
+    print("\n| one file | model | one core, s | two cores, s | ratio | peak MB, one and two |")
     print("|---|---|---|---|---|---|")
-    for model in SHAPES:
-        one, two = (bench.edusift("500MB.jsonl", model, cores) for cores in (1, 2))
-        print(f"| 500 MB | {model} | 1 | {one.seconds:.2f} | | {one.peak_mb:.0f} |")
-        ratio = one.seconds / two.seconds
-        print(f"| 500 MB | {model} | 2 | {two.seconds:.2f} | {ratio:.2f}× | {two.peak_mb:.0f} |")
-    large = bench.edusift("5GB.jsonl", "words", cores=2, runs=1)
-    print(f"| 5 GB | words | 2 | {large.seconds:.2f} | | {large.peak_mb:.0f} |", flush=True)
+    for size, model, runs in (("500MB", "subwords", 1), ("500MB", "words", 3), ("5GB", "words", 1)):
+        one, two = (bench.edusift(f"{size}.jsonl", model, cores, runs) for cores in (1, 2))
+        print(
+            f"| {size} | {model} | {one.seconds:.2f} | {two.seconds:.2f} "
+            f"| {one.seconds / two.seconds:.2f}× | {one.peak_mb:.0f} and {two.peak_mb:.0f} |",
+            flush=True,
+        )
 
 
 def boilerplate(data: Path) -> None:
@@ -169,6 +169,7 @@ def main() -> None:
     parser.add_argument("--peer", required=True, help="a Python that has datatrove")
     parser.add_argument("--models", type=Path, help="where the models are kept; default: --work")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    parser.add_argument("--only", choices=["datatrove", "scaling", "boilerplate"])
     options = parser.parse_args()
     work = options.work.resolve()
     folder = (options.models or work).resolve()
@@ -177,9 +178,12 @@ def main() -> None:
         pool.apply(_prepare, (options.data, work, folder))
     models = {shape: folder / f"{shape}.bin" for shape in SHAPES} | {"default": DEFAULT_MODEL}
     bench = Bench(work, options.peer, models, options.cpu_time)
-    against_datatrove(bench)
-    scaling(bench)
-    boilerplate(options.data)
+    if options.only in (None, "datatrove"):
+        against_datatrove(bench)
+    if options.only in (None, "scaling"):
+        scaling(bench)
+    if options.only in (None, "boilerplate"):
+        boilerplate(options.data)
 
 
 if __name__ == "__main__":
