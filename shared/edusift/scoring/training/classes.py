@@ -1,25 +1,26 @@
-"""From a teacher's scores, on any scale, to the classes Low, Mid and High."""
+"""From one number for each text, on any scale, to the classes Low, Mid and High."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edusift.errors import UsageError
+
 WEIGHTS = {"Low": 0.0, "Mid": 1.0, "High": 2.0}
-"""What each class adds to a score, in the order of every array of class shares."""
 
-_SHARPNESS = 1.5
+# Higher odds make sharper classes, but press the best texts together just under 2.
+_MID_ODDS = 3.0
+# The z at which the logits (-z, log _MID_ODDS, z) give a score of 1.5.
+_QUARTILE = np.log((_MID_ODDS + np.sqrt(_MID_ODDS**2 + 12)) / 2)
 
 
-def class_shares(
-    scores: NDArray[np.float64], reference: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Give each score a row of probabilities for Low, Mid and High.
+def class_layer(reference: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The matrix that turns (value, 1) into the logits of the classes, in the order of `WEIGHTS`.
 
-    The likeliest class changes at the 25th and 75th percentiles of `reference`, the scores of
-    ordinary text; equal scores share their middle rank. The probabilities are soft, so that a
-    student learns the order within a class and not only the two cuts.
+    `reference` holds the values of ordinary text. Its bottom quarter comes to score under 0.5 and
+    its top quarter over 1.5, and a higher value always scores higher.
     """
-    ordered = np.sort(reference)
-    rank = (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2
-    odds = (rank + 0.5) / (len(ordered) - rank + 0.5)
-    shares = np.column_stack([1 / odds, np.full_like(odds, 3), odds]) ** _SHARPNESS
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+    low, high = np.quantile(reference, [0.25, 0.75])
+    if np.isclose(low, high):
+        raise UsageError("The model cannot tell most of the texts apart. Give more varied texts.")
+    rise = np.array([2, -low - high]) * _QUARTILE / (high - low)
+    return np.array([-rise, [0, np.log(_MID_ODDS)], rise])

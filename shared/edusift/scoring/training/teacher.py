@@ -1,0 +1,76 @@
+"""A teacher that learns from a few thousand scores and then scores any amount of text."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+
+from edusift.errors import UsageError
+
+_TOKENS_READ = 500
+_LENGTHS = np.array([40, 150, 400, 1000])
+_LENGTH_SCALE = 0.3
+_THEMES = 128
+_THEME_SCALE = 1.5
+
+
+class Teacher:
+    """Ridge regression on TF-IDF of words and word pairs, on themes, length and any `features`.
+
+    Lines are texts after `prepare`. Themes are learnt from the `unlabelled` lines too, which lets a
+    score reach words that no scored text holds. `features` are further columns, such as embeddings,
+    with a row of about length 1 for each line. `trust` weighs each score.
+    """
+
+    def __init__(
+        self,
+        lines: Sequence[str],
+        scores: NDArray[np.float64],
+        unlabelled: Sequence[str],
+        *,
+        features: NDArray[np.float32] | None = None,
+        trust: NDArray[np.float64] | None = None,
+    ) -> None:
+        self._vectorisers = [
+            TfidfVectorizer(analyzer=terms, sublinear_tf=True, min_df=2)
+            for terms in (_words, _pairs)
+        ]
+        self._all_words = TfidfVectorizer(analyzer=_words, sublinear_tf=True, min_df=4)
+        try:
+            for vectoriser in self._vectorisers:
+                vectoriser.fit(lines)
+            corpus = self._all_words.fit_transform([*lines, *unlabelled])
+        except ValueError as error:
+            raise UsageError(
+                "The scored texts have too few words in common. Give more or longer texts."
+            ) from error
+        self._themes = TruncatedSVD(min(_THEMES, *corpus.shape), random_state=0).fit(corpus)
+        self._ridge = Ridge().fit(self._columns(lines, features), scores, trust)
+
+    def score(
+        self, lines: Sequence[str], features: NDArray[np.float32] | None = None
+    ) -> NDArray[np.float64]:
+        return np.asarray(self._ridge.predict(self._columns(lines, features)))
+
+    def _columns(
+        self, lines: Sequence[str], features: NDArray[np.float32] | None
+    ) -> sparse.csr_array:
+        # A line with several bends: length counts for much in a stub and for little in an essay.
+        tokens = np.array([[line.count(" ") + 1] for line in lines])
+        lengths = _LENGTH_SCALE * np.log(tokens.clip(_LENGTHS // 4, _LENGTHS) / _LENGTHS)
+        themes = _THEME_SCALE * self._themes.transform(self._all_words.transform(lines))
+        blocks = [*(each.transform(lines) for each in self._vectorisers), themes, lengths, features]
+        return sparse.hstack([sparse.csr_array(b) for b in blocks if b is not None], "csr")
+
+
+def _words(line: str) -> list[str]:
+    return line.split(maxsplit=_TOKENS_READ)[:_TOKENS_READ]
+
+
+def _pairs(line: str) -> list[str]:
+    return list(map(" ".join, pairwise(_words(line))))
