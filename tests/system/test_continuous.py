@@ -23,7 +23,8 @@ def test_sitemaps_and_feeds_bring_pages_that_no_link_leads_to(user, web):
     def url(path):
         return web.url("site", path)
 
-    atom = f'<feed xmlns="http://www.w3.org/2005/Atom"><entry><link href="{url("/3")}"/></entry></feed>'
+    entry = f'<entry><link href="{url("/3")}"/></entry>'
+    atom = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'
     json_feed = {"version": "https://jsonfeed.org/version/1.1", "items": [{"url": url("/4")}]}
     packed = gzip.compress(sitemap("urlset", "url", [url("/1")]).encode())
     web.sites["site"] = {

@@ -8,7 +8,8 @@ from edusift.store import bulk
 _LINKS_FOR_A_JOB = 5000
 _FINDINGS_FOR_A_JOB = 500
 _REMEMBERED_URLS = 500_000
-_FIRST_SIGHTINGS = 4
+_FIRST_SIGHTINGS = 8
+_FETCHED = 2**40  # A count that never again comes to a power of two.
 
 
 class Finding(TypedDict):
@@ -50,6 +51,9 @@ class Sightings:
 
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}
+
+    def fetched(self, url: str) -> None:
+        self._counts[url] = _FETCHED
 
     def news(self, links: dict[str, str]) -> list[tuple[str, str]]:
         if len(self._counts) > _REMEMBERED_URLS:

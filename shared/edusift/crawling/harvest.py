@@ -25,7 +25,7 @@ from edusift.store.tables import hosts, links
 
 _AHEAD_OF_INGEST = 1  # A crawl cannot go on without its scores.
 _MAX_SITEMAPS = 100
-_INHERITED = ("priority", "is_feed", "depth", "anchor", "parents", "parent_total", "parent_best")
+_INHERITED = ("priority", "is_feed", "depth", "anchor", "parents", "parent_merit", "parent_best")
 
 
 def harvest(
@@ -112,6 +112,7 @@ def _findings(
     sitemaps = [url for url in map(normalise_url, named) if url][:_MAX_SITEMAPS]
     for outcome in visit.outcomes:
         link, content = outcome.link, outcome.content
+        seen.fetched(link.url)
         if not content:
             continue
         is_feed = not (content.document or content.refusal)

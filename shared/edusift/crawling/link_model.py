@@ -1,107 +1,148 @@
 """Predicts what a link is worth before it is fetched, learning as the crawl runs.
 
-It is a linear model of the gap between a page's score and its domain's mean. Each weight has a
-variance (AROW: Crammer, Kulesza and Dredze 2009), so a rare word or a new directory is learnt from
-its first few pages, while a common one settles.
+It is a Bayesian linear model of how far a page's merit lies from its domain's. A few measures share
+a full covariance. Each word and folder has a variance of its own, so a new one is learnt from its
+first few pages while a common one settles.
 """
 
-import math
-import re
 import zlib
-from collections.abc import Sequence
-from functools import lru_cache
-from urllib.parse import unquote
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from edusift.crawling.clues import BUCKETS, ClueReader, word_buckets
 from edusift.crawling.links import Link
 from edusift.scoring.scorer import Scorer
 
-_WEIGHTS = 1 << 18
-_FIRST_WEIGHTS = (0, 0.3, 0.1, 0.3, 0, 0, 0)
-_MEASURES = len(_FIRST_WEIGHTS)
-_NOISE = 1.0
-_LEAST_VARIANCE = 0.001
-_WORD = re.compile(r"[^\W\d_]{2,}")
-
 _Floats = NDArray[np.float64]
+
+# Each measure's weight and variance before any page is seen. `_measures` works them out.
+_PRIORS = {
+    "constant": (0.0, 1.0),
+    "the parents' merit": (0.8, 0.05),
+    "the number of parents": (0.0, 0.05),
+    "the domain's merit": (0.0, 0.05),
+    "the scorer's opinion of its words": (0.05, 0.01),
+    "the merit of pages that use its words": (0.5, 0.05),
+    "how many pages use its rarest word": (0.0, 0.005),
+    "a digit in the anchor": (0.0, 0.2),
+    "a name for an anchor": (0.0, 0.2),
+}
+_PRIOR_PAGES = 3
+_NOISE = 1.0
+_DRIFT = 1e-6  # Variance that comes back with each lesson, so that learning never stops.
+_FLOOR, _CEILING = 0.15, 1.01
+_READ_CHARS = 6000
+_REMEMBERED_PAGES = 100_000
+
+_STATE = np.dtype(
+    [
+        ("weights", "<f8", len(_PRIORS)),
+        ("covariance", "<f8", (len(_PRIORS), len(_PRIORS))),
+        ("clue_weights", "<f4", BUCKETS),
+        ("clue_variances", "<f4", BUCKETS),
+        ("word_pages", "<f4", BUCKETS + 1),  # The last entry stands for every page.
+        ("word_merits", "<f4", BUCKETS + 1),
+    ]
+)
 
 
 class LinkModel:
     def __init__(self, scorer: Scorer, saved: bytes | None = None) -> None:
-        self._scorer = scorer
+        self._clues = ClueReader(scorer)
+        self._top_score = scorer.score_range[1] or 1
+        self._state: Any = np.zeros((), _STATE)
         if saved:
-            self._state = np.frombuffer(zlib.decompress(saved), np.float32).reshape(2, -1).copy()
+            self._state[()] = np.frombuffer(zlib.decompress(saved), _STATE)[0]
         else:
-            self._state = np.zeros((2, _WEIGHTS), np.float32)
-            self._state[0, :_MEASURES], self._state[1] = _FIRST_WEIGHTS, 1
+            self._state["weights"], variances = zip(*_PRIORS.values(), strict=True)
+            self._state["covariance"], self._state["clue_variances"] = np.diag(variances), 1
 
     def to_bytes(self) -> bytes:
         return zlib.compress(self._state.tobytes(), 1)
 
+    def merit(self, scores: ArrayLike) -> _Floats:
+        """Scores as log odds, which spreads out the top of the scale, where good pages crowd."""
+        share = np.clip(np.asarray(scores, float) / self._top_score, 0, 1)
+        merits: _Floats = np.log((share + _FLOOR) / (_CEILING - share))
+        return merits
+
     def predict(self, links: Sequence[Link], means: Sequence[float]) -> list[float]:
+        """How far above its domain's mean each link's page is expected to score."""
         if not links:
             return []
-        columns, values, starts = self._features(links, means)
-        return list(np.add.reduceat(self._state[0, columns] * values, starts[:-1]).tolist())
+        measures = self._measures(links, means)
+        clues = self._clues.read(links)
+        owners, buckets = _flat([own.buckets for own in clues])
+        values = np.fromiter(chain.from_iterable(own.weights for own in clues), float)
+        merits = self.merit(means) + measures @ self._state["weights"]
+        merits += np.bincount(owners, self._state["clue_weights"][buckets] * values, len(links))
+        odds = np.exp(merits.clip(-20, 20))
+        scores = self._top_score * (_CEILING * odds - _FLOOR) / (1 + odds)
+        return list((scores - np.array(means)).tolist())
 
     def learn(self, links: Sequence[Link], means: Sequence[float], scores: Sequence[float]) -> None:
-        columns, values, starts = self._features(links, means)
-        weights, variances = self._state
-        for start, end, mean, score in zip(starts, starts[1:], means, scores, strict=False):
-            own, x = columns[start:end], values[start:end]
-            spread = variances[own] * x
-            gain = spread / (spread @ x + _NOISE)
-            weights[own] += gain * (score - mean - weights[own] @ x)
-            variances[own] = np.maximum(variances[own] - gain * spread, _LEAST_VARIANCE)
+        """Take in what links turned out to be worth. Do this before `read` sees their pages."""
+        if not links:
+            return
+        weights, covariance = self._state["weights"], self._state["covariance"]
+        clue_weights, variances = self._state["clue_weights"], self._state["clue_variances"]
+        gaps = self.merit(scores) - self.merit(means)
+        lessons = zip(self._measures(links, means), self._clues.read(links), gaps, strict=True)
+        for measures, clues, gap in lessons:
+            buckets, values = np.array(clues.buckets), np.array(clues.weights)
+            spread, clue_spread = covariance @ measures, variances[buckets] * values
+            doubt = spread @ measures + clue_spread @ values + _NOISE
+            surprise = (gap - weights @ measures - clue_weights[buckets] @ values) / doubt
+            weights += spread * surprise
+            clue_weights[buckets] += clue_spread * surprise
+            covariance -= spread[:, None] * (spread / doubt)
+            variances[buckets] -= clue_spread**2 / doubt - _DRIFT
+        covariance += np.eye(len(weights)) * _DRIFT * len(links)
 
-    def _features(
-        self, links: Sequence[Link], means: Sequence[float]
-    ) -> tuple[NDArray[np.intp], _Floats, list[int]]:
-        clues = [_clues(link.url, link.anchor) for link in links]
-        opinions = np.nan_to_num(self._scorer.score([c[0] for c in clues], threads=1), nan=0.5)
-        columns: list[int] = []
-        values: list[float] = []
-        starts = [0]
-        for link, mean, opinion, (_, own, x) in zip(
-            links, means, opinions.tolist(), clues, strict=True
-        ):
-            n = math.log(max(link.parents, 1))
-            gap = link.parent_total / max(link.parents, 1) - mean
-            values += (
-                1,
-                gap,
-                link.parent_best - mean,
-                opinion - 0.6,
-                n / 2,
-                mean - 0.8,
-                n * gap,
-                *x,
-            )
-            columns += own
-            starts.append(len(values))
-        return np.array(columns, np.intp), np.array(values), starts
+    def read(self, pages: Iterable[tuple[str, float]]) -> None:
+        """Note the words of scored pages: a link named by the words of good ones is promising."""
+        counts, merits = self._state["word_pages"], self._state["word_merits"]
+        for text, score in pages:
+            buckets = np.array([*word_buckets(text[:_READ_CHARS]), BUCKETS])
+            counts[buckets] += 1
+            merits[buckets] += self.merit(score)
+        if counts[-1] > _REMEMBERED_PAGES:
+            counts /= 2
+            merits /= 2
+
+    def _measures(self, links: Sequence[Link], means: Sequence[float]) -> _Floats:
+        clues = self._clues.read(links)
+        base = self.merit(means)
+        parents, parent_merit = np.array([(link.parents, link.parent_merit) for link in links]).T
+        opinion, has_digit, is_name = np.array([own[3:] for own in clues], float).T
+
+        owners, words = _flat([own.words for own in clues])
+        counts, merits = self._state["word_pages"], self._state["word_merits"]
+        usual = merits[-1] / max(counts[-1], 1)
+        leads = (merits[words] - usual * counts[words]) / (counts[words] + _PRIOR_PAGES)
+        lengths = np.bincount(owners, minlength=len(links))
+        rarest = np.where(lengths, counts[-1], 0)
+        np.minimum.at(rarest, owners, counts[words])
+        return np.column_stack(
+            [
+                np.ones(len(links)),
+                (parent_merit - parents * base) / (parents + _PRIOR_PAGES),
+                np.log(np.maximum(parents, 1)),
+                base,
+                np.nan_to_num(self.merit(opinion)),
+                np.bincount(owners, leads, len(links)) / np.maximum(lengths, 1),
+                np.log1p(rarest),
+                has_digit,
+                is_name,
+            ]
+        )
 
 
-@lru_cache(maxsize=50_000)
-def _clues(url: str, anchor: str) -> tuple[str, list[int], list[float]]:
-    _, _, host, path = url.split("/", 3)
-    segments = unquote(path).lower().split("/")
-    anchor_words = _WORD.findall(anchor.lower())
-    groups = (
-        (0.3, {f"u {w}" for s in segments for w in _WORD.findall(s)}),
-        (0.3, {f"a {w}" for w in anchor_words}),
-        (
-            0.5,
-            {
-                host + "/".join(segments[:n])
-                for n in range(max(1, len(segments) - 3), len(segments))
-            },
-        ),
-    )
-    columns, values = list(range(_MEASURES)), []
-    for weight, names in groups:
-        columns += [_MEASURES + zlib.crc32(n.encode()) % (_WEIGHTS - _MEASURES) for n in names]
-        values += [weight / math.sqrt(len(names) or 1)] * len(names)
-    return " ".join(anchor_words + _WORD.findall(segments[-1])), columns, values
+def _flat(lists: Sequence[Sequence[int]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each entry of each list: the list's place, and the entry."""
+    owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return owners, np.fromiter(chain.from_iterable(lists), np.intp, len(owners))

@@ -27,8 +27,8 @@ class Link(NamedTuple):
     depth: int = 0
     strain: int = 0  # See `traps`.
     anchor: str = ""
-    parents: int = 0  # The pages seen to link here, with the sum and the best of their scores.
-    parent_total: float = 0.0
+    parents: int = 0  # Pages seen to link here, with the sum of their merits and their best score.
+    parent_merit: float = 0.0
     parent_best: float = 0.0
     attempts: int = 0
     due_at: float | None = None

@@ -22,7 +22,7 @@ from edusift.store.tables import hosts
 VISIT_S = 1.0
 _MAX_VISIT_LINKS = 32
 _MIN_WINDOW, _MAX_WINDOW = 8, 2000
-_PAGES_FOR_A_WIDER_WINDOW = 6
+_PAGES_FOR_A_WIDER_WINDOW = 8
 _MARGIN = 0.25
 _PROMPT_S = 2.5
 

@@ -28,7 +28,7 @@ _RECENT_PAGES = 30
 _MAX_ANCHOR_CHARS = 200
 _FEED_PRIORITY = 0.5
 _SAVE_EVERY_S = 30
-_LEARNT = ("priority", "depth", "strain", "anchor", "parents", "parent_total", "parent_best")
+_LEARNT = ("priority", "depth", "strain", "anchor", "parents", "parent_merit", "parent_best")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Steering:
                 if f["link"] in fetched
             ]
             before = appraise(db, crawl, {parent.link.host for parent in parents})
-            _learn(db, crawl, model, parents, before)
+            _learn(db, crawl, model, parents, before, scored)
             scored.commit(db)
             _dispose_of_pages(db, crawl, scored.values)
             _follow(db, crawl, model, parents, before)
@@ -95,6 +95,7 @@ def _learn(
     model: LinkModel,
     parents: Sequence[_Parent],
     worths: Mapping[str, Worth],
+    scored: Scored,
 ) -> None:
     """A link that gave no page that we can use was worth nothing."""
     lessons = [parent for parent in parents if parent.finding["is_lesson"]]
@@ -102,6 +103,8 @@ def _learn(
     if crawl.settings.strategy is Strategy.FOCUSED:
         links = [parent.link for parent in lessons]
         model.learn(links, [worths[link.host].mean for link in links], yields)
+        pages = ((row.text, scored.values[row.key]) for row in scored.loaded)
+        model.read((text, score) for text, score in pages if score is not None)
     recent = crawl.recent_score
     for score in yields:
         recent += (score - recent) / _RECENT_PAGES
@@ -136,6 +139,7 @@ def _follow(
     for parent in parents:
         worth = parent_worths[parent.link.host]
         score = worth.mean if parent.score is None else parent.score
+        merit = float(model.merit(score))
         is_poor = score < crawl.settings.keep_score
         shape = traps.shape(parent.link.url)
         found = [(url, anchor, False) for url, anchor in parent.finding["links"]]
@@ -155,7 +159,7 @@ def _follow(
             link = link or Link(
                 key, crawl.id, host_of(url), url, is_feed=is_feed, depth=depth, strain=strain
             )
-            changed[key] = _credited(link, score, anchor, depth, strain)
+            changed[key] = _credited(link, score, merit, anchor, depth, strain)
     hosts = {link.host for link in changed.values()} | parent_worths.keys()
     hosts.update(frontier.reopen(db, crawl.id, outdated))
     worths = appraise(db, crawl, hosts)
@@ -165,7 +169,7 @@ def _follow(
     schedule_hosts(db, crawl, hosts, worths)
 
 
-def _credited(link: Link, score: float, anchor: str, depth: int, strain: int) -> Link:
+def _credited(link: Link, score: float, merit: float, anchor: str, depth: int, strain: int) -> Link:
     anchors = link.anchor
     if anchor not in anchors and len(anchors) < _MAX_ANCHOR_CHARS:
         anchors = f"{anchors} {anchor}".lstrip()
@@ -174,7 +178,7 @@ def _credited(link: Link, score: float, anchor: str, depth: int, strain: int) ->
         strain=min(link.strain, strain),
         anchor=anchors,
         parents=link.parents + 1,
-        parent_total=link.parent_total + score,
+        parent_merit=link.parent_merit + merit,
         parent_best=max(link.parent_best, score),
     )
 

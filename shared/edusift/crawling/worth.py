@@ -15,7 +15,7 @@ from edusift.store.tables import seed_domains
 
 UNKNOWN_SCORE = 0.8
 _PRIOR_PAGES = 2
-_CURIOSITY = 0.3
+_CURIOSITY = 0.15
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -203,7 +203,7 @@ class LinkRow(_Row, table=True):
     strain: int
     anchor: str
     parents: int
-    parent_total: float = Field(sa_type=Double)
+    parent_merit: float = Field(sa_type=Double)
     parent_best: float = Field(sa_type=Double)
     attempts: int
     due_at: float | None = Field(sa_type=Double)

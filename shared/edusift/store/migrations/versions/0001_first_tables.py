@@ -155,7 +155,7 @@ def upgrade() -> None:
         sa.Column("strain", sa.Integer(), nullable=False),
         sa.Column("anchor", sa.String(), nullable=False),
         sa.Column("parents", sa.Integer(), nullable=False),
-        sa.Column("parent_total", sa.Double(), nullable=False),
+        sa.Column("parent_merit", sa.Double(), nullable=False),
         sa.Column("parent_best", sa.Double(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.Double()),
