@@ -70,7 +70,7 @@ class CrawlSettings(_Section):
     strategy: Strategy = Strategy.FOCUSED
     tags: bool = True
     keep_score: float = 1.0
-    junk_score: float = 0.4
+    junk_score: float = 0.5
     retain_score: float | None = None
 
     same_site: bool = False

@@ -94,8 +94,7 @@ def test_an_emptied_and_restarted_redis_only_delays_the_work(user, web, redis):
     user.configure(redis_url=redis.url)
     urls, _, process, _ = start_crawl(user, web)
     redis.stop()
-    asked = len(web.log)
-    wait_until(lambda: len(web.log) > asked + 5 or process.poll() is not None)
+    assert any("out of reach" in line for line in process.stderr)
     redis.start()
     assert process.wait(120) == 0
     assert_whole(user, urls)

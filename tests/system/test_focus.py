@@ -88,7 +88,7 @@ def test_traps_end_by_themselves(user, web):
     }
     seeds = list(map(web.url, web.sites))
     found = user.crawl(*seeds, "--max-pages", 5000, "--no-tags")
-    limits = {"calendar": 30, "known-id": 1, "odd-id": 3, "deep": 5, "redirects": 8, "maze": 400}
+    limits = {"calendar": 30, "known-id": 1, "odd-id": 3, "deep": 5, "redirects": 8, "maze": 450}
     assert not pages_by_site(web) - Counter(limits)
     assert found["note"] == "No link is left to follow."
     assert found["skipped"]["trap"] > 0

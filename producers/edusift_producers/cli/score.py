@@ -1,5 +1,9 @@
 """`edusift score`."""
 
+from typing import Annotated
+
+from typer import Option
+
 from edusift_producers.cli import options
 from edusift_producers.cli.runs import check_json, finish, load_model, progress, rows
 
@@ -14,6 +18,9 @@ def score(
     format: options.OutputFormat = None,
     rejects: options.Rejects = None,
     share: options.Share = None,
+    queue: Annotated[
+        bool, Option("--queue", help="Spread the shards over the cluster's score workers.")
+    ] = False,
     workers: options.Workers = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -38,8 +45,14 @@ def score(
         share=share,
     )
     scoring = Scoring(load_model(model, weights), Fields(text=text_field))
-    with progress("Scoring", plan.size) as advance, Cores(workers, advance) as cores:
-        outcome = score_plan(plan, scoring, cores)
+    with progress("Scoring", plan.size) as advance:
+        if queue:
+            from edusift_producers.cli.queued import score_on_queue
+
+            outcome = score_on_queue(plan, scoring, workers, advance)
+        else:
+            with Cores(workers, advance) as cores:
+                outcome = score_plan(plan, scoring, cores)
     unscored = outcome.counts.unscored
     notes = [f"The score is null in {rows(unscored)} of another language."] if unscored else []
     finish(outcome, notes, as_json=as_json, model=scoring.model.version)

@@ -4,7 +4,6 @@ Threads do it, since decompressing, decoding, scoring and compressing all releas
 Work that does not, such as parsing HTML, goes to processes once there is enough of it.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -139,12 +138,6 @@ class Cores:
             if self._slow_bytes > _SLOW_BYTES_WORTH_PROCESSES:
                 return self.processes()
         return self._threads if self._readers < self.workers else None
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _blocks(sources: Iterable[Source], fields: Fields) -> Iterator[tuple[Block, bool, int]]:

@@ -33,7 +33,7 @@ class Model:
 
     @classmethod
     def load(cls, path: str | None = None, weights: Mapping[str, float] | None = None) -> Self:
-        path = None if path is None else pin(path)
+        path = pin(path)
         version = Scorer.load(path, weights=weights).version
         return cls(path, tuple((weights or {}).items()), version)
 

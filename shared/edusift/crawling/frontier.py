@@ -40,11 +40,16 @@ def add(db: Connection, crawl: int, new: Sequence[Link]) -> None:
     crawls.count(db, crawl, waiting=len(waiting))
 
 
-def settle(db: Connection, crawl: int, outcomes: Mapping[int, Mapping[str, Any]]) -> None:
+def settle(db: Connection, crawl: int, outcomes: Mapping[Link, Mapping[str, Any]]) -> None:
     """Take links out, each with its new columns. One may have been skipped or trimmed meanwhile."""
-    were_waiting = bulk.among(db, select(links.c.state), links.c.key, outcomes)
-    bulk.change(db, links, outcomes)
-    crawls.count(db, crawl, waiting=-sum(row.state == LinkState.WAITING for row in were_waiting))
+    keys = (link.key for link in outcomes)
+    found = bulk.among(db, select(links.c.key, links.c.state), links.c.key, keys)
+    states = {row.key: row.state for row in found}
+    trimmed = [link._asdict() for link in outcomes if link.key not in states]
+    bulk.insert_new(db, links, trimmed)
+    bulk.change(db, links, {link.key: columns for link, columns in outcomes.items()})
+    were_waiting = sum(state == LinkState.WAITING for state in states.values())
+    crawls.count(db, crawl, waiting=-were_waiting, trimmed=-len(trimmed))
 
 
 def skip(

@@ -43,7 +43,7 @@ def harvest(
         for outcome in outcomes
     ]
     moment = now(db)
-    rows = {o.link.key: revisits.settled(o, crawl.settings, moment) for o in outcomes}
+    rows = {o.link: revisits.settled(o, crawl.settings, moment) for o in outcomes}
     frontier.settle(db, crawl.id, rows)
     strains = {outcome.link.key: _strain(outcome) for outcome in outcomes}
     redirected_to = _follow_redirects(db, crawl, outcomes)
@@ -62,6 +62,14 @@ def _strain(outcome: Outcome) -> int:
         return traps.DUPLICATE_STRAIN
     document = not outcome.reason and outcome.content and outcome.content.document
     return 0 if document and not traps.is_thin(document.text) else traps.THIN_STRAIN
+
+
+def _barren_run(visit: Visit, strains: Mapping[int, int]) -> int:
+    """How many of the host's requests in a row have now brought nothing new."""
+    run: int = visit.errand.host.barren
+    for outcome in visit.outcomes:
+        run = run + 1 if strains[outcome.link.key] else 0
+    return run
 
 
 def _follow_redirects(db: Connection, crawl: Crawl, outcomes: Sequence[Outcome]) -> list[str]:
@@ -85,9 +93,7 @@ def _free_hosts(
     changes = {}
     clock_gap_s = now(db) - time.monotonic()
     for visit in visits:
-        host, barren = visit.errand.host.name, visit.errand.host.barren
-        for outcome in visit.outcomes:
-            barren = barren + 1 if strains[outcome.link.key] else 0
+        host, barren = visit.errand.host.name, _barren_run(visit, strains)
         if barren >= traps.MAX_BARREN_RUN:
             frontier.skip(db, crawl.id, host, Reason.TRAP, links.c.strain > traps.SHALLOW_STRAIN)
         if visit.closed:
@@ -108,6 +114,7 @@ def _free_hosts(
 def _findings(
     visit: Visit, documents: Mapping[int, int], strains: Mapping[int, int], seen: Sightings
 ) -> Iterator[Finding]:
+    barren_run = _barren_run(visit, strains)
     named = (url for policy in visit.policies.values() for url in policy.rules.sitemaps)
     sitemaps = [url for url in map(normalise_url, named) if url][:_MAX_SITEMAPS]
     for outcome in visit.outcomes:
@@ -120,7 +127,7 @@ def _findings(
             link=link.key,
             document=documents.get(link.key),
             is_lesson=link.fetched_at is None and not is_feed and link.depth > 0,
-            strain=strains[link.key] and link.strain + strains[link.key],
+            strain=traps.passed_on(link.strain, strains[link.key], barren_run),
             links=list(content.links.items()) if is_feed else seen.news(content.links),
             feeds=content.feeds + sitemaps,
             modified=content.modified,

@@ -24,7 +24,7 @@ from edusift.store.database import Store
 from edusift.store.dialects import now
 from edusift.store.jobs import Job, Kind
 
-_RECENT_PAGES = 30
+_RECENT_PAGES = 12
 _MAX_ANCHOR_CHARS = 200
 _FEED_PRIORITY = 0.5
 _SAVE_EVERY_S = 30

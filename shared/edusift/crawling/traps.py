@@ -62,6 +62,12 @@ def _refusal(url: str) -> Reason | None:
     return Reason.TRAP if is_endless else None
 
 
+def passed_on(strain: int, added: int, barren_run: int) -> int:
+    """The strain that a page's links start from, given its own and what it `added`."""
+    total = added and strain + added
+    return MAX_STRAIN if total > SHALLOW_STRAIN and barren_run >= MAX_BARREN_RUN else total
+
+
 def is_thin(text: str) -> bool:
     """Whether a page has next to no words. A long one in an unspaced script is not thin."""
     return len(text) < 1000 and sum(-(-len(w) // 12) for w in _WORD.findall(text)) < _THIN_WORDS

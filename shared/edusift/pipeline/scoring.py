@@ -19,7 +19,6 @@ from edusift.store.database import Store
 from edusift.store.jobs import Job, Kind
 
 BATCH_DOCUMENTS = 1000
-BUILT_IN = "default"
 
 
 def open_collection(store: Store, name: str, model: str | None) -> Collection:
@@ -29,9 +28,7 @@ def open_collection(store: Store, name: str, model: str | None) -> Collection:
     """
     with store.read() as db:
         old = collections.find(db, name)
-    source = old.model if old else None
-    if model:
-        source = None if model == BUILT_IN else pin(model)
+    source = old.model if old and model is None else pin(model)
     scorer = Scorer.load(source)
     new = Collection(
         name=name, model=source, scorer=scorer.version, top_score=scorer.score_range[1]

@@ -1,12 +1,13 @@
 """Scoring files on the `score` queue: one job a shard, whose result waits to be collected."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import orjson
 from sqlalchemy import Connection, delete, select
 
+from edusift.documents import storage
 from edusift.documents.record import content_hash
 from edusift.errors import EdusiftError, FileError
 from edusift.pipeline.worker import Commit
@@ -46,16 +47,19 @@ def score_described_shard(job: Job) -> Commit:
     return lambda db: jobs.add(db, [replace(job, options=result)], State.DONE)
 
 
-def collect_shards(db: Connection, keys: Iterable[str]) -> dict[str, "Counts | FileError"]:
+def collect_shards(db: Connection, keys: Container[str]) -> dict[str, "Counts | FileError"]:
     """Take the results of those jobs that have ended."""
     from edusift.corpus.counts import Counts
 
-    ended = select(*tables.jobs.c["key", "options", "error"]).where(~jobs.is_active())
-    rows = bulk.among(db, ended, tables.jobs.c.key, keys)
-    bulk.among(db, delete(tables.jobs), tables.jobs.c.key, (row.key for row in rows))
-    return {
-        key: Counts(**result["counts"])
-        if "counts" in result
-        else FileError(error or result["error"])
-        for key, result, error in rows
-    }
+    job = tables.jobs.c
+    ended = (job.queue == Kind.SHARD.queue) & job.state.in_([State.DONE, State.FAILED])
+    results: dict[str, Counts | FileError] = {}
+    for row in db.execute(select(tables.jobs).where(ended, job.kind == Kind.SHARD)):
+        if row.key in keys and "counts" in row.options:
+            results[row.key] = Counts(**row.options["counts"])
+        elif row.key in keys:
+            output = storage.shown(row._mapping["items"][0]["shard"]["output"]["location"])
+            reason = row.options.get("error") or f"{output} was not written. {row.error}"
+            results[row.key] = FileError(reason)
+    bulk.among(db, delete(tables.jobs), job.key, results)
+    return results

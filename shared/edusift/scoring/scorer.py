@@ -54,7 +54,7 @@ class Scorer:
         labelled Low, Mid and High or hq and cc, need none. The first load of a file folds it into
         the cache. Raises `ModelError` if the model cannot be used.
         """
-        return cls(None if path is None else pin(path), weights)
+        return cls(pin(path), weights)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -133,7 +133,7 @@ class Scorer:
         def run(chunk: list[str]) -> NDArray[Any]:
             return finish(*self._model.sum_rows(*encode(chunk)))
 
-        threads = threads or _cores()
+        threads = threads or available_cores()
         chunks = _chunks(list(texts), threads)
         if threads == 1 or len(chunks) == 1:
             return np.concatenate(list(map(run, chunks)))
@@ -162,7 +162,7 @@ def _word_counts(counts: _Counts) -> _Counts:
     return np.column_stack([words, counts[:, Kind.KNOWN], counts[:, Kind.FOREIGN]])
 
 
-def _cores() -> int:
+def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

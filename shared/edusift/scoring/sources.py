@@ -5,17 +5,21 @@ from pathlib import Path
 
 from edusift.errors import ModelError
 
-DEFAULT_MODEL = Path(__file__).with_name("default.ftz")
+DEFAULT_MODEL = Path(__file__).with_name("default.bin")
 
 # `Path` collapses the two slashes into one.
 _HUB = re.compile(r"hf:/+(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<file>.+)")
 
 
-def pin(source: str | Path) -> str:
-    """The same source, in a form that another working directory does not change."""
-    return (
-        str(source) if str(source).startswith("hf:/") else str(Path(source).expanduser().absolute())
-    )
+def pin(source: str | Path | None) -> str | None:
+    """The same source, in a form that another working directory does not change.
+
+    None stands for the built-in model, which may also be named `default`.
+    """
+    if source is None or source == "default":
+        return None
+    is_on_hub = str(source).startswith("hf:/")
+    return str(source) if is_on_hub else str(Path(source).expanduser().absolute())
 
 
 def locate(source: str | None) -> Path:
