@@ -26,6 +26,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.shapes import SHAPES, train_shape
+from edusift.scoring.sources import DEFAULT_MODEL
 
 CASES = [
     ("JSON Lines", "some.jsonl", "subwords"),
@@ -37,7 +38,6 @@ CASES = [
     ("WARC", "pages.warc.gz", "words"),
     ("WET", "pages.wet.gz", "words"),
 ]
-DEFAULT_MODEL = Path(__file__).parents[1] / "shared/edusift/scoring/default.ftz"
 
 
 @dataclass(frozen=True, order=True)

@@ -9,21 +9,20 @@ install Scrapy. The last rows add tagging, and 200 ms of latency on each host.
 
 import argparse
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 
 from benchmarks.commands import crawl_of, new_home, print_table
 from benchmarks.replay import serve
 from benchmarks.scrapy_peer import crawl_with_scrapy
 from benchmarks.sites import Site, modern
+from edusift.scoring.sources import DEFAULT_MODEL
 
 
 def measure(site: Site, scrapy: Path | None) -> Iterator[tuple[str, int, float, float]]:
     pages = len(site.pages)
     if scrapy:
-        model = Path(str(files("edusift.scoring") / "default.ftz"))
         with serve(site) as replay:
-            peer = crawl_with_scrapy(scrapy.absolute(), replay.seeds, model, pages)
+            peer = crawl_with_scrapy(scrapy.absolute(), replay.seeds, DEFAULT_MODEL, pages)
         yield "Scrapy", peer.pages, peer.cpu_s, peer.wall_s
     for name, latency_s, flags in (
         ("edusift", 0, ["--no-tags"]),

@@ -19,6 +19,8 @@ BASE = parse("https://example.org/a/b?c=1")
         ("//bücher.example/é", "https://xn--bcher-kva.example/%C3%A9"),
         ("http://example.org./", "http://example.org/"),
         ("http://0x7f.1/", "http://127.0.0.1/"),
+        ("/x/..;jsessionid=1/private", "https://example.org/private"),
+        ("http://" + "a" * 300, None),
         ("mailto:a@example.org", None),
         ("http://[bad", None),
         ("/" + "a" * 3000, None),

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edusift.scoring.tally import Tally
 from edusift.store import domains
 from edusift.store.collections import Collection
-from edusift.store.domains import Tally
 
 COLLECTION = Collection(name="default", model=None, scorer="v1", top_score=2)
 

@@ -82,6 +82,11 @@ def test_a_continuous_crawl_follows_a_changing_site(any_user, web):
     assert after[url("/edited")]["edu_score"] != before[url("/edited")]["edu_score"]
     assert after[url("/edited")]["fetched_at"] > before[url("/edited")]["fetched_at"]
 
+    del site["/robots.txt"]
+    site["/closes"] = unchanging
+    site["/still"] = answer(status=304, tdm_reservation=1)
+    wait_until(lambda: any_user.export().keys() == set(map(url, ["/closes", "/edited", "/new"])))
+
     any_user.run("pause")
     wait_until(lambda: not any_user.json("status")["queues"]["fetch"]["running"])
     asked = len(web.log)

@@ -104,18 +104,20 @@ def test_duplicates_mirrors_and_variants_are_kept_once(user, web):
         "/a-copy": html(long),
         "/a-dated": html(f"{long} Updated on Tuesday."),
         "/b?print=1": html(science("print"), ["/b"], canonical("/b")),
+        "/e/": html(science("e"), ["/e"], canonical("/e")),
         "/c": html(science("c"), head=canonical("/")),
         "/d": html(science("d"), head=canonical(web.url("victim"))),
     }
     site["/"] = html(science("home"), [*site, "/a#part", "/x/../a?utm_source=feed"])
     site["/b"] = html(science("b"), [web.url("mirror")], canonical("/b"))
+    site["/e"] = redirect("/e/")
     web.sites["mirror"] = site
     found = user.crawl(web.url("site"), "--no-tags")
     rows = user.export()
     assert sum(row["text"].startswith(long) for row in rows.values()) == 1
     assert rows[web.url("site", "/b")]["text"] == science("b")
-    assert {web.url("site", path) for path in ("/", "/c", "/d")} < rows.keys()
-    assert len(rows) == found["pages"] == 5 + any("mirror" in name for name in rows)
+    assert {web.url("site", path) for path in ("/", "/c", "/d", "/e")} < rows.keys()
+    assert len(rows) == found["pages"] == 6 + any("mirror" in name for name in rows)
     assert web.paths("site").count("/a") == 1
 
 

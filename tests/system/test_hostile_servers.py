@@ -43,6 +43,7 @@ def test_each_hostile_answer_costs_one_url_with_its_reason(user, web):
         "too_large": [endless, answer(bomb, content_encoding="gzip")],
         "connection_failed": [drop, cut_short, answer("not gzip", content_encoding="gzip")],
         "not_a_page": [answer(b"\0\1" * 99), answer(b"%PDF-1", kind="application/pdf")],
+        "unreadable": [answer(html("Odd."), kind="text/html; charset*")],
         "trap": [redirect("/bad")],
         "client_error": [answer(status=403), answer(status=301)],
     }

@@ -133,3 +133,15 @@ def test_a_proxy_carries_every_request_and_the_guard_still_holds(user, web):
     assert all(request.headers["Proxy-Authorization"] for request in proxy.log)
     assert "1 private address" in done.stderr
     assert "hunter2" not in done.stdout + done.stderr + user.run("status", "--json").stdout
+
+
+def test_a_robots_file_that_redirects_to_another_host_waits_for_that_hosts_turn(user, web):
+    seeds = [web.add_tree(name, 3)[0] for name in ("a", "b", "www")]
+    web.sites["www"]["/robots.txt"] = robots("User-agent: *\nCrawl-delay: 0.3\nDisallow: /2")
+    for name in "ab":
+        web.sites[name]["/robots.txt"] = redirect(web.url("www", "/robots.txt"))
+    for collection, first in (("redirected", seeds[:2]), ("direct", seeds[2:])):
+        found = user.crawl(*first, "--collection", collection, "--no-tags")
+        assert found["skipped"] == {"robots": len(first)}
+    assert [request.path for request in web.log if request.site == "www"].count("/robots.txt") == 1
+    assert min(web.gaps("www")) >= 0.3

@@ -70,12 +70,13 @@ def _start(
 
 def _follow(supervisor: Supervisor, started: Crawl) -> None:
     """Wait until it has ended and every page is scored. A continuous one waits through a pause."""
-    kinds = [Kind.STEER, Kind.VISIT, Kind.TEND] + [Kind.TAG] * started.settings.tags
+    kinds = [Kind.STEER, Kind.TEND] + [Kind.TAG] * started.settings.tags
     with live_line() as show:
 
         def is_done(db: Connection) -> bool:
             crawl = crawls.get(db, started.id)
-            unfinished = backlog(db, crawl.has_jobs(*kinds))
+            last_visits = [] if crawl.is_running else [Kind.VISIT]
+            unfinished = backlog(db, crawl.has_jobs(*kinds, *last_visits))
             text = f"{crawl.pages:,} pages, {crawl.waiting:,} links waiting, "
             text += f"recent score {crawl.recent_score:.2f}"
             show(text if crawl.is_running else crawl.note or "", crawl.pages, crawl.settings.budget)

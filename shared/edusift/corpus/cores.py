@@ -19,6 +19,7 @@ from edusift.documents.batches import BLOCK_BYTES, Batch, Block, Fields
 from edusift.documents.page_files import PageBlock
 from edusift.documents.reading import Source, check_text_field, read_blocks
 from edusift.errors import FileError
+from edusift.scoring.scorer import available_cores
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import chain, pairwise
 from pathlib import Path
@@ -16,7 +16,6 @@ Facts = dict[str, Any]
 
 _BINS, _THRESHOLDS, _BANDS, _DOMAINS = 40, 20, 5, 10
 _TOP_PERCENTAGES = (1, 5, 10, 25, 50, 75)
-_PRIOR_PAGES = 5
 
 
 def build_report(summaries: Sequence[Summary], model: Model | None) -> Facts:
@@ -78,29 +77,25 @@ def _describe(summary: Summary, low: int, high: int) -> Facts:
             {"from": a, "to": b, **between(a, b), "samples": samples(a, b)}
             for a, b in pairwise(steps(_BANDS))
         ],
-        **_domains(summary, mean or 0),
+        **_domains(summary, high),
     }
 
 
-def _domains(summary: Summary, corpus_mean: float) -> Facts:
-    """Rank as if each domain had a few more pages of the mean, so that one page cannot win."""
-    pages, totals = summary.domain_pages, summary.domain_totals
+def _domains(summary: Summary, top_score: int) -> Facts:
+    """The best are those most surely good, and the worst those most surely bad."""
+    tallies = summary.domains
+    means = {name: round(tally.total / tally.pages, 6) for name, tally in tallies.items()}
 
-    def value(domain: str) -> tuple[float, str]:
-        lead = (totals[domain] - pages[domain] * corpus_mean) / (pages[domain] + _PRIOR_PAGES)
-        return round(lead, 9), domain
+    def by_end(end: int) -> Callable[[str], tuple[float, float, str]]:
+        return lambda name: (round(tallies[name].interval(top_score)[end], 9), means[name], name)
 
-    def facts(domains: list[str]) -> list[Facts]:
-        return [
-            {"domain": name, "pages": pages[name], "mean": round(totals[name] / pages[name], 6)}
-            for name in domains
-        ]
+    def facts(names: list[str]) -> list[Facts]:
+        return [{"domain": n, "pages": tallies[n].pages, "mean": means[n]} for n in names]
 
-    return {
-        "domains": len(pages),
-        "best_domains": facts(heapq.nlargest(min(_DOMAINS, (len(pages) + 1) // 2), pages, value)),
-        "worst_domains": facts(heapq.nsmallest(min(_DOMAINS, len(pages) // 2), pages, value)),
-    }
+    shown = min(2 * _DOMAINS, len(tallies))
+    worst = heapq.nsmallest(shown // 2, tallies, by_end(1))
+    best = heapq.nlargest(shown - len(worst), tallies.keys() - worst, by_end(0))
+    return {"domains": len(tallies), "best_domains": facts(best), "worst_domains": facts(worst)}
 
 
 def render_report(report: Facts) -> str:

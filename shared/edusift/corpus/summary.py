@@ -22,6 +22,7 @@ from edusift.documents.rejects import Rejection, RejectsFile
 from edusift.documents.sources import Source
 from edusift.documents.urls import domain_of, host_of, normalise_url
 from edusift.errors import FileError
+from edusift.scoring.tally import Tally
 
 SAMPLES_A_BAND = 4
 
@@ -60,8 +61,7 @@ class Summary:
     rejected: int = 0
     distribution: Distribution = field(default_factory=Distribution)
     models: Counter[str] = field(default_factory=Counter)
-    domain_pages: Counter[str] = field(default_factory=Counter)
-    domain_totals: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    domains: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     cells: dict[int, list[Sample]] = field(default_factory=dict)
 
     def add(self, part: _Part) -> None:
@@ -71,8 +71,7 @@ class Summary:
         self.models += part.models
         for domain, score in zip(part.domains, part.scores.tolist(), strict=True):
             if domain:
-                self.domain_pages[domain] += 1
-                self.domain_totals[domain] += score
+                self.domains[domain].count(score)
         for sample in part.samples:
             known = self.cells.get(cell := _cell(sample.score), [])
             if all(sample.draw != other.draw for other in known):

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from importlib.metadata import version
@@ -49,10 +50,10 @@ class Response:
         value = self.headers.get("retry-after", "").partition("\n")[0].strip()
         if value.replace(".", "", 1).isdecimal():
             return min(float(value), _MAX_RETRY_AFTER_S)
-        date = parsedate_tz(value)
-        if date is None or not 1970 <= date[0] <= 9999:
-            return 0
-        return min(mktime_tz(date) - time.time(), _MAX_RETRY_AFTER_S)
+        with suppress(ValueError, OverflowError):
+            if date := parsedate_tz(value):
+                return min(mktime_tz(date) - time.time(), _MAX_RETRY_AFTER_S)
+        return 0
 
 
 class Client:
@@ -96,7 +97,9 @@ class Client:
                     target, headers=headers, allow_redirects=False
                 ) as response:
                     return await _read(response, max_bytes)
-        except (aiohttp.ClientError, OSError, ValueError) as error:
+        except Skip:
+            raise
+        except Exception as error:  # Parsing a hostile header can raise nearly anything.
             raise Skip(_reason(error)) from error
 
     async def _check_target(self, target: URL) -> None:
@@ -113,6 +116,8 @@ class Client:
 
 
 async def _read(response: aiohttp.ClientResponse, max_bytes: Callable[[str], int]) -> Response:
+    if response.status == 407:  # The proxy's word, which says nothing of the site.
+        raise Skip(Reason.CONNECTION_FAILED)
     headers: dict[str, str] = {}
     for raw_name, raw_value in response.raw_headers:
         name, value = raw_name.decode("latin-1").lower(), raw_value.decode(errors="replace")
@@ -142,4 +147,7 @@ def _reason(error: Exception) -> Reason:
         return Reason.BAD_CERTIFICATE
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return Reason.UNKNOWN_HOST
-    return Reason.UNREADABLE if isinstance(error, ValueError) else Reason.CONNECTION_FAILED
+    is_network = isinstance(error, aiohttp.ClientError | OSError) and not isinstance(
+        error, ValueError
+    )
+    return Reason.CONNECTION_FAILED if is_network else Reason.UNREADABLE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from can_ada import URL, parse
 
 from edusift.crawling.feeds import parse_feed
-from edusift.crawling.opt_outs import directives
+from edusift.crawling.opt_outs import Directives, directives
 from edusift.crawling.reasons import Reason, Skip
 from edusift.documents.duplicates import fingerprints
 from edusift.documents.html import PageError, parse_page
@@ -44,6 +44,12 @@ def max_bytes(media_type: str, settings: CrawlSettings, *, is_feed: bool) -> int
     return MAX_FEED_BYTES if is_feed or media_type.endswith("xml") else settings.max_page_bytes
 
 
+def refusal(wishes: Directives, settings: CrawlSettings) -> Reason | None:
+    if wishes.no_ai and settings.honour_opt_outs:
+        return Reason.OPTED_OUT
+    return Reason.NOINDEX if wishes.noindex else None
+
+
 def read_content(
     url: str,
     body: bytes,
@@ -79,8 +85,9 @@ def _read_page(
     except PageError as error:
         raise Skip(Reason.UNREADABLE) from error
     wishes = directives(headers, page.meta)
-    if wishes.no_ai and settings.honour_opt_outs:
-        raise Skip(Reason.OPTED_OUT)
+    reason = refusal(wishes, settings)
+    if reason is Reason.OPTED_OUT:
+        raise Skip(reason)
     base = parse(url)
     if page.base and (declared := normalise_url(page.base, base)):
         base = parse(declared)
@@ -89,8 +96,8 @@ def _read_page(
         links = {u: text for href, text in page.links.items() if (u := normalise_url(href, base))}
         links.pop(url, None)
         feeds = _resolved(page.feeds[:_MAX_FEEDS_ON_A_PAGE], base)
-    if wishes.noindex:
-        return Content(refusal=Reason.NOINDEX, links=links, feeds=feeds)
+    if reason:
+        return Content(refusal=reason, links=links, feeds=feeds)
     name = _canonical(url, page.canonical and normalise_url(page.canonical, base))
     return Content(
         document=Document(id=name, url=name, title=page.title, text=page.text),

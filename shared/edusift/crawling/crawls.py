@@ -79,5 +79,12 @@ def count(db: Connection, crawl_id: int, **more: int) -> None:
 def stop(db: Connection, crawl: Crawl, state: CrawlState, note: str) -> None:
     """Start no more requests. Pages that are already fetched are still scored and tagged."""
     change(db, crawl.id, state=state, note=note)
-    idle = tables.jobs.c.state == jobs.State.WAITING
-    db.execute(delete(tables.jobs).where(crawl.has_jobs(Kind.VISIT, Kind.TEND), idle))
+    drop_idle_jobs(db)
+
+
+def drop_idle_jobs(db: Connection) -> None:
+    """Stopped crawls need no visits. One can turn up late, when its worker has died."""
+    job = tables.jobs.c
+    stopped = select(crawls.c.id).where(crawls.c.state != CrawlState.RUNNING)
+    idle = job.kind.in_([Kind.VISIT, Kind.TEND]) & (job.state == jobs.State.WAITING)
+    db.execute(delete(tables.jobs).where(job.crawl.in_(stopped), idle))

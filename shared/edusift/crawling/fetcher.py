@@ -10,6 +10,7 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -22,20 +23,26 @@ from edusift.crawling.client import Client
 from edusift.crawling.crawls import Crawl, CrawlState
 from edusift.crawling.findings import Sightings
 from edusift.crawling.harvest import harvest
-from edusift.crawling.policy import Policies, origin_of
+from edusift.crawling.permission import Permission
+from edusift.crawling.policy import Policies, Policy, origin_of
+from edusift.crawling.reasons import Reason, Skip
+from edusift.crawling.turns import Turns
 from edusift.crawling.visit import Visit
+from edusift.crawling.worth import is_among
+from edusift.documents.urls import host_of
 from edusift.errors import FileError, StoreError
 from edusift.pipeline.worker import Worker
 from edusift.settings import CrawlSettings
 from edusift.store import bulk, jobs, tables
 from edusift.store.dialects import now
-from edusift.store.jobs import Queue, State
+from edusift.store.jobs import Job, Queue, State
 
 log = logging.getLogger(__name__)
 
 _SHORTEST_ROUND_S, _LONGEST_ROUND_S = 0.02, 0.3
 _ROUND_S_FOR_A_LINK = 0.002
 _LINGER_S = 2.0
+_REDIRECTS_S = 10
 _SLOW_VISIT_S = 0.25
 
 
@@ -50,12 +57,15 @@ class Fetcher:
         self._policies = Policies()
         self._sightings: defaultdict[int, Sightings] = defaultdict(Sightings)
         self._is_uncommitted = False
+        self._busy_at = time.monotonic()
 
     def run(self) -> None:
         """Fetch until nothing is under way or due soon, or the worker is asked to stop."""
         asyncio.run(self._run())
 
     async def _run(self) -> None:
+        # Names are looked up in threads, and one that stalls must hold up no other.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self._concurrency))
         try:
             while not self._worker.stopping.is_set():
                 wait_s = self._next_due_s()
@@ -86,11 +96,13 @@ class Fetcher:
     async def _pause(self) -> None:
         """The more is under way, the more one round's fixed cost is worth sharing."""
         if not self._visits:
-            await asyncio.sleep(_SHORTEST_ROUND_S)
+            idle_s = time.monotonic() - self._busy_at
+            await asyncio.sleep(min(_SHORTEST_ROUND_S + idle_s / 20, _LONGEST_ROUND_S))
             return
         links = sum(len(visit.errand.links) for visit in self._visits.values())
         pause_s = min(_SHORTEST_ROUND_S + links * _ROUND_S_FOR_A_LINK, _LONGEST_ROUND_S)
         await asyncio.wait(self._visits, timeout=pause_s)
+        self._busy_at = time.monotonic()
 
     def _round(self) -> None:
         ended = {task: self._visits.pop(task) for task in list(self._visits) if task.done()}
@@ -140,13 +152,15 @@ class Fetcher:
             elif not self._worker.stopping.is_set():
                 slots = self._concurrency - len(self._visits) - len(started)
                 started += self._start(db, crawl, -(-slots // left))
+        if not started:
+            crawls.drop_idle_jobs(db)
         return started
 
     def _start(self, db: Connection, crawl: Crawl, slots: int) -> list[Visit]:
         just_started = sum(
             len(visit.errand.links)
             for visit in self._visits.values()
-            if visit.job.crawl == crawl.id and time.monotonic() - visit.began < _SLOW_VISIT_S
+            if visit.job.crawl == crawl.id and time.monotonic() - visit.turns.began < _SLOW_VISIT_S
         )
         errands = {
             errand.job_id: errand
@@ -165,18 +179,34 @@ class Fetcher:
         policies = self._policies.fresh(db, set().union(*origins.values()), settings)
         if settings not in self._clients:
             self._clients[settings] = Client(settings)
-        return [
-            Visit(
-                job=job,
-                errand=errands[job.id],
-                settings=settings,
-                client=self._clients[settings],
-                policies={name: policies[name] for name in origins[job.id] if name in policies},
-                holds_lease=partial(self._worker.holds, job),
-                started_at=moment,
+
+        def visit(job: Job) -> Visit:
+            errand, holds_lease = errands[job.id], partial(self._worker.holds, job)
+            turns = Turns(self._clients[settings], errand.host, settings.delay_s, holds_lease)
+            known = {name: policies[name] for name in origins[job.id] if name in policies}
+            borrow = partial(self._borrow, settings)
+            permission = Permission(
+                turns=turns, settings=settings, known=known, borrow=borrow, now=moment
             )
-            for job in claimed
-        ]
+            return Visit(
+                job=job, errand=errand, settings=settings, turns=turns, permission=permission
+            )
+
+        return list(map(visit, claimed))
+
+    def _borrow(self, settings: CrawlSettings, url: str) -> Policy | bool:
+        """A robots.txt redirects to `url`, on a host that has rules and turns of its own."""
+        origin, host = origin_of(url), host_of(url)
+        if is_among(host, settings.block):
+            raise Skip(Reason.BLOCKED)
+
+        def borrow(db: Connection) -> Policy | bool:
+            stored = self._policies.fresh(db, {origin}, settings)
+            if stored and url == f"{origin}/robots.txt":
+                return stored[origin]
+            return planner.reserve_host(db, host, _REDIRECTS_S + settings.timeout_s)
+
+        return self._worker.persist(borrow)
 
     def _lack_of_space(self, settings: CrawlSettings) -> str | None:
         url = self._worker.store.url

@@ -8,7 +8,8 @@ from edusift.store import bulk
 _LINKS_FOR_A_JOB = 5000
 _FINDINGS_FOR_A_JOB = 500
 _REMEMBERED_URLS = 500_000
-_FIRST_SIGHTINGS = 8
+_FIRST_SIGHTINGS, _FIRST_WHEN_MATURE = 8, 2
+_YOUNG_PAGES = 2000
 _FETCHED = 2**40  # A count that never again comes to a power of two.
 
 
@@ -51,16 +52,19 @@ class Sightings:
 
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}
+        self._pages = 0
 
     def fetched(self, url: str) -> None:
         self._counts[url] = _FETCHED
+        self._pages += 1
 
     def news(self, links: dict[str, str]) -> list[tuple[str, str]]:
         if len(self._counts) > _REMEMBERED_URLS:
             self._counts = {}
         counts, fresh = self._counts, []
+        first = _FIRST_SIGHTINGS if self._pages < _YOUNG_PAGES else _FIRST_WHEN_MATURE
         for url, anchor in links.items():
             counts[url] = count = counts.get(url, 0) + 1
-            if count <= _FIRST_SIGHTINGS or not count & (count - 1):
+            if count <= first or not count & (count - 1):
                 fresh.append((url, anchor))
         return fresh

@@ -34,10 +34,14 @@ def best(db: Connection, crawl: int, host: str, limit: int) -> Sequence[tuple[fl
 def add(db: Connection, crawl: int, new: Sequence[Link]) -> None:
     """Store links that the crawl does not know yet, waiting or already skipped."""
     waiting = [link for link in new if link.state == LinkState.WAITING]
-    unvisited = {"next_fetch_at": 0, "failures": 0, "barren": 0}
-    bulk.insert_new(db, hosts, [unvisited | {"name": n} for n in {link.host for link in waiting}])
+    add_hosts(db, {link.host for link in waiting})
     bulk.insert_new(db, links, [link._asdict() for link in sorted(new)])
     crawls.count(db, crawl, waiting=len(waiting))
+
+
+def add_hosts(db: Connection, names: Iterable[str]) -> None:
+    unvisited = {"next_fetch_at": 0, "failures": 0, "barren": 0}
+    bulk.insert_new(db, hosts, [unvisited | {"name": name} for name in names])
 
 
 def settle(db: Connection, crawl: int, outcomes: Mapping[Link, Mapping[str, Any]]) -> None:

@@ -33,7 +33,7 @@ def harvest(
 ) -> None:
     """The visits' jobs must still be held."""
     outcomes = [outcome for visit in visits for outcome in visit.outcomes]
-    fetched = [policy for visit in visits for policy in visit.fetched_policies.values()]
+    fetched = [policy for visit in visits for policy in visit.permission.fetched.values()]
     withdraw_pages(db, crawl, outcomes, policies.save(db, fetched))
     kept = save_pages(db, crawl, outcomes)
     outcomes = [
@@ -47,13 +47,13 @@ def harvest(
     frontier.settle(db, crawl.id, rows)
     strains = {outcome.link.key: _strain(outcome) for outcome in outcomes}
     redirected_to = _follow_redirects(db, crawl, outcomes)
-    _free_hosts(db, crawl, visits, strains)
+    freed = _free_hosts(db, crawl, visits, strains) + _return_borrowed(db, crawl, visits)
 
     jobs.finish(db, [visit.job for visit in visits])
     findings = (f for visit in visits for f in _findings(visit, kept.documents, strains, seen))
     ours: dict[str, Any] = {"collection": crawl.collection, "crawl": crawl.id, "kind": Kind.STEER}
     jobs.add(db, [Job(items=b, priority=_AHEAD_OF_INGEST, **ours) for b in in_batches(findings)])
-    schedule_hosts(db, crawl, redirected_to + [visit.errand.host.name for visit in visits])
+    schedule_hosts(db, crawl, redirected_to + freed)
 
 
 def _strain(outcome: Outcome) -> int:
@@ -65,10 +65,11 @@ def _strain(outcome: Outcome) -> int:
 
 
 def _barren_run(visit: Visit, strains: Mapping[int, int]) -> int:
-    """How many of the host's requests in a row have now brought nothing new."""
+    """How many of the host's new pages in a row have now brought nothing new."""
     run: int = visit.errand.host.barren
     for outcome in visit.outcomes:
-        run = run + 1 if strains[outcome.link.key] else 0
+        if outcome.content and outcome.link.fetched_at is None:
+            run = run + 1 if strains[outcome.link.key] else 0
     return run
 
 
@@ -89,13 +90,14 @@ def _follow_redirects(db: Connection, crawl: Crawl, outcomes: Sequence[Outcome])
 
 def _free_hosts(
     db: Connection, crawl: Crawl, visits: Sequence[Visit], strains: Mapping[int, int]
-) -> None:
+) -> list[str]:
     changes = {}
     clock_gap_s = now(db) - time.monotonic()
     for visit in visits:
         host, barren = visit.errand.host.name, _barren_run(visit, strains)
         if barren >= traps.MAX_BARREN_RUN:
-            frontier.skip(db, crawl.id, host, Reason.TRAP, links.c.strain > traps.SHALLOW_STRAIN)
+            deep = (links.c.strain > traps.SHALLOW_STRAIN) & links.c.fetched_at.is_(None)
+            frontier.skip(db, crawl.id, host, Reason.TRAP, deep)
         if visit.closed:
             origin, reason = visit.closed
             theirs = links.c.url.startswith(f"{origin}/", autoescape=True)
@@ -103,19 +105,31 @@ def _free_hosts(
             frontier.skip(db, crawl.id, host, reason, theirs, due_at=due_at)
         changes[host] = {
             "visitor": None,
-            "next_fetch_at": visit.free_at + clock_gap_s,
-            "pace_s": visit.pace_s,
-            "failures": visit.failures,
+            "next_fetch_at": visit.turns.free_at + clock_gap_s,
+            "pace_s": visit.turns.pace_s,
+            "failures": visit.turns.failures,
             "barren": barren,
         }
     bulk.change(db, hosts, changes)
+    return list(changes)
+
+
+def _return_borrowed(db: Connection, crawl: Crawl, visits: Sequence[Visit]) -> list[str]:
+    """The hosts that a robots.txt redirected to may be asked again after their delay."""
+    changes = {}
+    for permission in (visit.permission for visit in visits):
+        for host in permission.borrowed_hosts:
+            asked = (policy.rules.delay_s or 0 for policy in permission.known.values())
+            changes[host] = {"next_fetch_at": now(db) + max([crawl.settings.delay_s, *asked])}
+    bulk.change(db, hosts, changes)
+    return list(changes)
 
 
 def _findings(
     visit: Visit, documents: Mapping[int, int], strains: Mapping[int, int], seen: Sightings
 ) -> Iterator[Finding]:
     barren_run = _barren_run(visit, strains)
-    named = (url for policy in visit.policies.values() for url in policy.rules.sitemaps)
+    named = (url for policy in visit.permission.known.values() for url in policy.rules.sitemaps)
     sitemaps = [url for url in map(normalise_url, named) if url][:_MAX_SITEMAPS]
     for outcome in visit.outcomes:
         link, content = outcome.link, outcome.content

@@ -7,13 +7,13 @@ first few pages while a common one settles.
 
 import zlib
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edusift.crawling.clues import BUCKETS, ClueReader, word_buckets
+from edusift.crawling.clues import BUCKETS, ClueReader, Clues, word_buckets
 from edusift.crawling.links import Link
 from edusift.scoring.scorer import Scorer
 
@@ -36,6 +36,7 @@ _NOISE = 1.0
 _DRIFT = 1e-6  # Variance that comes back with each lesson, so that learning never stops.
 _FLOOR, _CEILING = 0.15, 1.01
 _READ_CHARS = 6000
+_EVERY_PAGE_UNTIL = 1500  # After that, a sample keeps the words up to date.
 _REMEMBERED_PAGES = 100_000
 
 _STATE = np.dtype(
@@ -74,8 +75,8 @@ class LinkModel:
         """How far above its domain's mean each link's page is expected to score."""
         if not links:
             return []
-        measures = self._measures(links, means)
         clues = self._clues.read(links)
+        measures = self._measures(links, clues, means)
         owners, buckets = _flat([own.buckets for own in clues])
         values = np.fromiter(chain.from_iterable(own.weights for own in clues), float)
         merits = self.merit(means) + measures @ self._state["weights"]
@@ -91,7 +92,8 @@ class LinkModel:
         weights, covariance = self._state["weights"], self._state["covariance"]
         clue_weights, variances = self._state["clue_weights"], self._state["clue_variances"]
         gaps = self.merit(scores) - self.merit(means)
-        lessons = zip(self._measures(links, means), self._clues.read(links), gaps, strict=True)
+        every = self._clues.read(links)
+        lessons = zip(self._measures(links, every, means), every, gaps, strict=True)
         for measures, clues, gap in lessons:
             buckets, values = np.array(clues.buckets), np.array(clues.weights)
             spread, clue_spread = covariance @ measures, variances[buckets] * values
@@ -106,7 +108,7 @@ class LinkModel:
     def read(self, pages: Iterable[tuple[str, float]]) -> None:
         """Note the words of scored pages: a link named by the words of good ones is promising."""
         counts, merits = self._state["word_pages"], self._state["word_merits"]
-        for text, score in pages:
+        for text, score in islice(pages, 0, None, 1 if counts[-1] < _EVERY_PAGE_UNTIL else 8):
             buckets = np.array([*word_buckets(text[:_READ_CHARS]), BUCKETS])
             counts[buckets] += 1
             merits[buckets] += self.merit(score)
@@ -114,8 +116,9 @@ class LinkModel:
             counts /= 2
             merits /= 2
 
-    def _measures(self, links: Sequence[Link], means: Sequence[float]) -> _Floats:
-        clues = self._clues.read(links)
+    def _measures(
+        self, links: Sequence[Link], clues: Sequence[Clues], means: Sequence[float]
+    ) -> _Floats:
         base = self.merit(means)
         parents, parent_merit = np.array([(link.parents, link.parent_merit) for link in links]).T
         opinion, has_digit, is_name = np.array([own[3:] for own in clues], float).T

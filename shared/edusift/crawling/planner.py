@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, select, update
 
 from edusift.crawling import frontier
 from edusift.crawling.crawls import Crawl
@@ -72,6 +72,14 @@ def plan(db: Connection, crawl: Crawl, *, slots: int, just_started: int) -> list
     if len(chosen) < room:  # A job that was passed over with room to spare has a stale priority.
         schedule_hosts(db, crawl, free.keys() - by_host.keys(), worths)
     return [Errand(job_id=job_ids[n], host=free[n], links=links) for n, links in by_host.items()]
+
+
+def reserve_host(db: Connection, name: str, seconds: float) -> bool:
+    """Keep visits off a host for a while, if it is free now."""
+    frontier.add_hosts(db, [name])
+    is_free = hosts.c.visitor.is_(None) & (hosts.c.next_fetch_at <= now(db))
+    reserve = update(hosts).where(hosts.c.name == name, is_free)
+    return bool(db.execute(reserve.values(next_fetch_at=now(db) + seconds)).rowcount)
 
 
 def _window(crawl: Crawl) -> int:

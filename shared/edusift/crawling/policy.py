@@ -36,6 +36,11 @@ class Policy:
     def _tdm_rules(self) -> TdmRules:
         return TdmRules.parse(self.tdm or b"[]")
 
+    def is_fresh(self, now: float, settings: CrawlSettings) -> bool:
+        """It lasts as long as a page does, but long enough to fetch some pages under it."""
+        delay_s = max(settings.delay_s, self.rules.delay_s or 0)
+        return now - self.fetched_at < min(max(settings.revisit_s, 10 * delay_s), _MAX_AGE_S)
+
     def refusal(self, url: str, settings: CrawlSettings) -> Reason | None:
         if not self.rules.allows(url):
             return Reason.ROBOTS
@@ -55,13 +60,15 @@ class Policies:
         self._bytes = 0
 
     def fresh(
-        self, db: Connection, origins: Iterable[str], settings: CrawlSettings
+        self, db: Connection, origins: set[str], settings: CrawlSettings
     ) -> dict[str, Policy]:
-        oldest = now(db) - min(_MAX_AGE_S, settings.revisit_s)
-        found = {origin: self._cached.get(origin) for origin in origins}
-        doubtful = [o for o, p in found.items() if not p or p.tdm is None or p.fetched_at < oldest]
-        found |= self._remember(self._stored(db, doubtful))
-        return {origin: p for origin, p in found.items() if p and p.fetched_at >= oldest}
+        moment = now(db)
+        found = {name: self._cached[name] for name in origins if name in self._cached}
+        settled = {
+            n for n, p in found.items() if p.tdm is not None and p.is_fresh(moment, settings)
+        }
+        found |= self._remember(self._stored(db, origins - settled))
+        return {name: policy for name, policy in found.items() if policy.is_fresh(moment, settings)}
 
     def save(self, db: Connection, fetched: Sequence[Policy]) -> list[Policy]:
         """Store policies, and return those that say something new."""

@@ -56,10 +56,9 @@ BY_SETTINGS = frozenset(
 )
 """What a crawl weighs again when its settings change."""
 
-WITHDRAWING = frozenset(
-    {Reason.ROBOTS, Reason.NOINDEX, Reason.OPTED_OUT, Reason.NOT_FOUND, Reason.REDIRECTED}
-)
-"""What takes a page that was stored earlier out of exports."""
+REFUSALS = frozenset({Reason.ROBOTS, Reason.NOINDEX, Reason.OPTED_OUT})
+GONE = frozenset({Reason.NOT_FOUND, Reason.REDIRECTED})
+"""Either takes a page that was stored earlier out of exports."""
 
 
 class Skip(Exception):

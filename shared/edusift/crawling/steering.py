@@ -1,7 +1,7 @@
 """Turns scores into direction: learns from fetched pages, and values the links found on them."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -13,6 +13,7 @@ from edusift.crawling.link_model import LinkModel
 from edusift.crawling.links import Link, LinkState, link_key
 from edusift.crawling.schedule import schedule_hosts
 from edusift.crawling.trimming import trim
+from edusift.crawling.valuing import revalue, store_values, valued
 from edusift.crawling.worth import Worth, appraise
 from edusift.documents.urls import host_of
 from edusift.pipeline.scoring import Scored, scorer_of
@@ -22,13 +23,11 @@ from edusift.settings import Strategy
 from edusift.store import bulk, documents, tables
 from edusift.store.database import Store
 from edusift.store.dialects import now
-from edusift.store.jobs import Job, Kind
+from edusift.store.jobs import Job
 
 _RECENT_PAGES = 12
 _MAX_ANCHOR_CHARS = 200
-_FEED_PRIORITY = 0.5
 _SAVE_EVERY_S = 30
-_LEARNT = ("priority", "depth", "strain", "anchor", "parents", "parent_merit", "parent_best")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +63,9 @@ class Steering:
             ]
             before = appraise(db, crawl, {parent.link.host for parent in parents})
             _learn(db, crawl, model, parents, before, scored)
-            scored.commit(db)
-            _dispose_of_pages(db, crawl, scored.values)
+            _dispose_of_pages(db, crawl, scored.commit(db))
             _follow(db, crawl, model, parents, before)
-            _revalue(db, crawl, model)
+            revalue(db, crawl, model)
             trim(db, crawl)
             self._save(db, crawl, model)
 
@@ -163,9 +161,9 @@ def _follow(
     hosts = {link.host for link in changed.values()} | parent_worths.keys()
     hosts.update(frontier.reopen(db, crawl.id, outdated))
     worths = appraise(db, crawl, hosts)
-    valued = _valued(crawl, model, list(changed.values()), worths)
-    frontier.add(db, crawl.id, [traps.screened(link) for link in valued if link.key not in known])
-    _store_values(db, (link for link in valued if link.key in known))
+    links = valued(crawl, model, changed.values(), worths)
+    frontier.add(db, crawl.id, [traps.screened(link) for link in links if link.key not in known])
+    store_values(db, (link for link in links if link.key in known))
     schedule_hosts(db, crawl, hosts, worths)
 
 
@@ -181,42 +179,3 @@ def _credited(link: Link, score: float, merit: float, anchor: str, depth: int, s
         parent_merit=link.parent_merit + merit,
         parent_best=max(link.parent_best, score),
     )
-
-
-def _valued(
-    crawl: Crawl, model: LinkModel, links: Sequence[Link], worths: Mapping[str, Worth]
-) -> list[Link]:
-    """The links with their priorities. Seeds keep theirs, which put them first."""
-    links = [link for link in links if link.depth]
-    if crawl.settings.strategy is Strategy.FOCUSED:
-        lifts = model.predict(links, [worths[link.host].mean for link in links])
-        priorities = [_FEED_PRIORITY if n.is_feed else x for n, x in zip(links, lifts, strict=True)]
-    elif crawl.settings.strategy is Strategy.PARENT:
-        priorities = [link.parent_best for link in links]
-    else:  # Level by level, and within a level in the order found.
-        order = crawl.pages / (crawl.pages + 1e6)
-        priorities = [max(link.priority or -1e9, -link.depth - order) for link in links]
-    return [link._replace(priority=p) for link, p in zip(links, priorities, strict=True)]
-
-
-def _store_values(db: Connection, links: Iterable[Link]) -> None:
-    rows = {link.key: {name: getattr(link, name) for name in _LEARNT} for link in links}
-    bulk.change(db, tables.links, rows)
-
-
-def _revalue(db: Connection, crawl: Crawl, model: LinkModel) -> None:
-    """Value the head of the frontier afresh each time the model has learnt a good deal more."""
-    learnt = crawl.pages - crawl.revalued_pages
-    if crawl.settings.strategy is not Strategy.FOCUSED or learnt < min(crawl.pages / 6, 5000):
-        return
-    visits = select(tables.jobs.c.options).where(crawl.has_jobs(Kind.VISIT))
-    hosts = [
-        o["host"] for o in db.scalars(visits.order_by(tables.jobs.c.priority.desc()).limit(500))
-    ]
-    keys = [
-        key for host in hosts for _, key in frontier.best(db, crawl.id, host, 4000 // len(hosts))
-    ]
-    worths = appraise(db, crawl, hosts)
-    _store_values(db, _valued(crawl, model, list(frontier.load(db, keys).values()), worths))
-    schedule_hosts(db, crawl, hosts, worths)
-    crawls.change(db, crawl.id, revalued_pages=crawl.pages)

@@ -16,7 +16,7 @@ REDIRECT_STRAIN = 15
 DUPLICATE_STRAIN = 50
 THIN_STRAIN = 7
 
-# After this many fruitless requests in a row, a host keeps only its shallow links.
+# After this many fruitless pages in a row, a host keeps only its shallow links.
 MAX_BARREN_RUN = 300
 SHALLOW_STRAIN = 2 * THIN_STRAIN
 

@@ -46,9 +46,9 @@ def appraise(db: Connection, crawl: Crawl, hosts: Iterable[str]) -> dict[str, Wo
     worths = {}
     for host, domain in domain_by_host.items():
         tally, is_seed = tallies[domain], domain in seeds
-        is_allowed = _is_among(host, settings.allow)
+        is_allowed = is_among(host, settings.allow)
         refusal = None
-        if _is_among(host, settings.block):
+        if is_among(host, settings.block):
             refusal = Reason.BLOCKED
         elif is_allowed or is_seed:
             pass
@@ -73,7 +73,7 @@ def add_seed_domains(db: Connection, crawl: int, hosts: Iterable[str]) -> None:
     bulk.insert_new(db, seed_domains, [{"crawl": crawl, "domain": name} for name in names])
 
 
-def _is_among(host: str, names: frozenset[str]) -> bool:
+def is_among(host: str, names: frozenset[str]) -> bool:
     """Whether `host`, with or without its port, is one of `names` or lies under one."""
     return bool(names) and any(
         spelling.split(".", cut)[-1] in names

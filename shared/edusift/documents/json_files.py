@@ -160,6 +160,8 @@ def _read_lines(file: str, stream: io.BufferedReader) -> Iterator[JsonBlock]:
             raise FileError(f"{file}, line {first + count}: {TOO_LARGE}. Is it JSON Lines?")
         if not data.endswith(b"\n"):
             last = data[data.rfind(b"\n") + 1 :].strip()
+            if b"}\r{" in last:
+                raise FileError(f"{file} ends its lines with CR alone. Save it with LF or CRLF.")
             if last.startswith((b"{", b"\0")) and _parse(last)[1]:
                 raise FileError(f"{file} is cut off in the middle of line {first + count}.")
             data, count = data + b"\n", count + 1

@@ -7,6 +7,7 @@ from typing import Any
 from can_ada import URL, parse
 
 MAX_URL_CHARS = 2000
+_MAX_HOST_CHARS = 253
 
 # A short `session_id` or `sid` may well name a page, such as a talk or a story.
 _NOISE_PARAMETER = re.compile(
@@ -29,16 +30,17 @@ def normalise_url(url: str, base: URL | None = None) -> str | None:
         parsed = parse(url) if base is None else base + url
     except (ValueError, TypeError):  # TypeError: a lone surrogate.
         return None
-    if parsed.protocol not in ("http:", "https:"):
+    host = parsed.hostname
+    if parsed.protocol not in ("http:", "https:") or len(host) > _MAX_HOST_CHARS:
         return None
-    if parsed.hostname.endswith("."):
-        parsed.hostname = parsed.hostname.rstrip(".")
+    if host.endswith("."):
+        parsed.hostname = host.rstrip(".")
     rest = parsed.pathname + parsed.search
     if "%" in rest:
         rest = _ESCAPE.sub(_plain_escape, rest)
     path, _, query = rest.partition("?")
-    if ";" in path:
-        path = _PATH_SESSION.sub("", path)
+    if ";" in path and (plain := _PATH_SESSION.sub("", path)) != path:
+        return normalise_url(f"{parsed.origin}{plain}?{query}")  # It may now hold a `..`.
     if query:
         kept = [p for p in query.split("&") if p and not _NOISE_PARAMETER.match(p)]
         query = "?" + "&".join(sorted(kept, key=lambda p: p.partition("=")[0])) if kept else ""

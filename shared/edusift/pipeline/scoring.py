@@ -88,11 +88,13 @@ class Scored:
         pairs = zip(loaded, values, strict=True)
         return cls(collection, loaded, {row.key: None if math.isnan(x) else x for row, x in pairs})
 
-    def commit(self, db: Connection) -> None:
-        """Store the scores whose text and model are still current."""
-        if collections.get(db, self.collection.name).scorer == self.collection.scorer:
-            current = documents.still_current(db, self.loaded)
-            documents.mark_changed(db, scores.add(db, self.collection, current, self.values))
+    def commit(self, db: Connection) -> dict[int, float | None]:
+        """Store, and return, the scores whose text and model are still current."""
+        if collections.get(db, self.collection.name).scorer != self.collection.scorer:
+            return {}
+        current = documents.still_current(db, self.loaded)
+        documents.mark_changed(db, scores.add(db, self.collection, current, self.values))
+        return {row.key: self.values[row.key] for row in current}
 
 
 def score(store: Store, job: Job) -> Commit:

@@ -15,6 +15,7 @@ from edusift.documents.reading import Fields, Source
 from edusift.documents.rejects import Rejection
 from edusift.documents.urls import host_of, normalise_url
 from edusift.errors import FileError
+from edusift.scoring.tally import Tally
 from edusift.store import domains
 from edusift.store.collections import Collection
 from edusift.store.database import Store
@@ -49,7 +50,7 @@ class Survey:
         return errors
 
     def _add(self, source: Source) -> None:
-        tallies: defaultdict[str, domains.Tally] = defaultdict(domains.Tally)
+        tallies: defaultdict[str, Tally] = defaultdict(Tally)
         best: dict[str, tuple[float, str]] = {}
         read_before = self.read
         for pages, rejections in self._cores.batches([source], self._fields, repeat(self._step)):

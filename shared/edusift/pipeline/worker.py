@@ -18,7 +18,7 @@ from edusift.store.jobs import Job, Kind, Queue
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Commit = Callable[[Connection], None]
+Commit = Callable[[Connection], object]
 Handler = Callable[[Job], Commit]
 """Does a job's slow part, and returns what writes its results and follow-up jobs."""
 
@@ -64,7 +64,7 @@ class Worker:
         try:
             fenced(lambda db: jobs.finish(db, [job]), handler(job))
         except EdusiftError as error:
-            message = str(error)
+            message = None if isinstance(error, StoreError) else str(error)
             fenced(lambda db: jobs.hand_back(db, job, delay_s=_BLOCKED_RETRY_S, error=message))
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"
@@ -105,9 +105,9 @@ class Worker:
 
     @property
     def is_hung(self) -> bool:
-        """Whether a batch has run past its deadline. A shard takes as long as its size needs."""
+        """Whether a batch is past its deadline. A shard has none, and a visit keeps its own."""
         return any(
-            job.kind is not Kind.SHARD and time.monotonic() - claimed_at > _DEADLINE_S
+            job.kind not in (Kind.SHARD, Kind.VISIT) and time.monotonic() - claimed_at > _DEADLINE_S
             for job, claimed_at in list(self._claimed.values())
         )
 

@@ -72,6 +72,8 @@ def save(
         if old and all(getattr(old, name) == row[name] for name in _DESCRIBING):
             saved[document.id] = Saved(old.key, Change.UNCHANGED)
             touched[old.key] = origin | {"changed_at": moment if old.withdrawn else old.changed_at}
+            if old.fetched_at:  # Its text may have been dropped.
+                new_texts.append({"document": old.key, "text": document.text})
             continue
         if old:
             key = old.key
@@ -134,10 +136,13 @@ def mark_changed(db: Connection, keys: Iterable[int]) -> None:
     bulk.among(db, update(documents).values(changed_at=now(db)), documents.c.key, keys)
 
 
-def withdraw(db: Connection, collection: str, reasons: Mapping[str, str]) -> None:
-    """Keep crawled pages, by id, out of exports until they are fetched again."""
-    stored = find(db, collection, reasons).values()
-    changes = {row.key: {"withdrawn": reasons[row.id]} for row in stored if row.fetched_at}
+def withdraw(db: Connection, collection: str, reasons: Mapping[str, str | None]) -> None:
+    """Keep crawled pages, by id, out of exports for a reason, or with None let them back in."""
+    changes = {
+        row.key: {"withdrawn": reasons[row.id], "changed_at": now(db)}
+        for row in find(db, collection, reasons).values()
+        if row.fetched_at and row.withdrawn != reasons[row.id]
+    }
     bulk.change(db, documents, changes)
 
 

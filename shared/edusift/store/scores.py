@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, delete, select
 
+from edusift.scoring.tally import Tally
 from edusift.store import bulk, collections, domains
 from edusift.store.bulk import Record
 from edusift.store.collections import Collection
@@ -27,7 +28,7 @@ def add(
     fresh = [document for document in documents if document.key not in scored]
     rows = [{"document": d.key, "scorer": collection.scorer, "score": values[d.key]} for d in fresh]
     bulk.insert_new(db, scores, rows)
-    tallies: defaultdict[str, domains.Tally] = defaultdict(domains.Tally)
+    tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for document in fresh:
         if document.host:
             tallies[document.host].count(values[document.key], collection.top_score)
@@ -41,7 +42,7 @@ def forget(db: Connection, collection_name: str, documents: Sequence[Record]) ->
         return
     collection = collections.get(db, collection_name)
     hosts = {document.key: document.host for document in documents}
-    tallies: defaultdict[str, domains.Tally] = defaultdict(domains.Tally)
+    tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for row in bulk.among(db, delete(scores).returning(scores), scores.c.document, hosts):
         if row.scorer == collection.scorer and hosts[row.document]:
             tallies[hosts[row.document]].count(row.score, collection.top_score, -1)
