@@ -48,6 +48,11 @@ class Crawl:
     def is_spent(self) -> bool:
         return self.pages_left is not None and self.pages_left <= 0
 
+    @property
+    def has_room_for_all(self) -> bool:
+        """Whether every waiting link fits the budget, so that their order hardly matters."""
+        return self.pages_left is not None and self.waiting <= self.pages_left
+
     def has_jobs(self, *kinds: Kind) -> ColumnElement[bool]:
         ours = (tables.jobs.c.crawl == self.id) & tables.jobs.c.kind.in_(kinds)
         return ours & jobs.is_active()

@@ -99,7 +99,7 @@ def _bar(db: Connection, crawl: Crawl, *, awaits_scores: bool) -> float:
     is none when the budget is ample, or when the better links are all on slow hosts.
     """
     settings, visits = crawl.settings, tables.jobs.c
-    is_ample = crawl.pages_left is None or crawl.waiting <= crawl.pages_left
+    is_ample = crawl.pages_left is None or crawl.has_room_for_all
     if is_ample or settings.strategy is not Strategy.FOCUSED:
         return -1e9
     bar = crawl.recent_score - _MARGIN

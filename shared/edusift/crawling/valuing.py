@@ -17,7 +17,8 @@ from edusift.store.jobs import Kind
 _FEED_PRIORITY = 0.5
 _LEARNT = ("priority", "depth", "strain", "anchor", "parents", "parent_merit", "parent_best")
 _HEAD_HOSTS, _HEAD_LINKS = 500, 4000
-_YOUNG_PAGES, _MOST_PAGES_BETWEEN = 1000, 10_000
+_YOUNG_PAGES = 1000
+_FEWEST_BETWEEN, _MOST_BETWEEN = 8, 10_000
 
 
 def valued(
@@ -45,7 +46,8 @@ def store_values(db: Connection, links: Iterable[Link]) -> None:
 def revalue(db: Connection, crawl: Crawl, model: LinkModel) -> None:
     """Value the head of the frontier afresh each time the model has learnt a good deal more."""
     growth = 1 / 6 if crawl.pages < _YOUNG_PAGES else 1 / 2
-    is_due = crawl.pages - crawl.revalued_pages >= min(growth * crawl.pages, _MOST_PAGES_BETWEEN)
+    pages_between = min(max(growth * crawl.pages, _FEWEST_BETWEEN), _MOST_BETWEEN)
+    is_due = crawl.pages - crawl.revalued_pages >= pages_between and not crawl.has_room_for_all
     if crawl.settings.strategy is not Strategy.FOCUSED or not is_due:
         return
     visits = select(tables.jobs.c.options).where(crawl.has_jobs(Kind.VISIT))
