@@ -1,10 +1,14 @@
+import runpy
 import sys
 from html import escape
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edusift.documents import markup
 from edusift.documents.html import PageError, parse_page
 from edusift.documents.links import MAX_ANCHOR_CHARS, MAX_LINKS
 from edusift.errors import UsageError
@@ -170,6 +174,70 @@ def test_any_bytes_give_strings_that_can_be_stored(body):
     page = parse_page(body, links=True)
     strings = [page.title or "", page.text, *page.links, *page.links.values(), *page.meta.values()]
     assert b"\0" not in "".join(strings).encode()
+
+
+class CheckedPointer:
+    """An array as the kernel sees it, except that stepping outside it fails the test."""
+
+    def __init__(self, array):
+        assert array.flags.c_contiguous
+        self.items = array.reshape(-1).view(np.int64 if array.dtype == np.int64 else np.uint8)
+
+    def __getitem__(self, at):
+        assert 0 <= at < len(self.items)
+        return int(self.items[at])
+
+    def __setitem__(self, at, value):
+        assert 0 <= at < len(self.items)
+        self.items[at] = value
+
+
+@pytest.fixture(scope="module")
+def checked_kernel():
+    """The kernel's source run as plain Python, on checked pointers."""
+    compiler = SimpleNamespace(Bytes=None, Integers=None, step=lambda function: function)
+    intrinsics = SimpleNamespace(
+        load8=lambda data, at: np.uint64(sum(data[at + n] << 8 * n for n in range(8))),
+        trailing_zeros=lambda value: (int(value) & -int(value)).bit_length() - 1,
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "edusift.scoring.kernel.compiler", compiler)
+        patch.setitem(sys.modules, "edusift.scoring.kernel.intrinsics", intrinsics)
+        functions = runpy.run_module("edusift.documents.markup_kernel")
+
+    @np.errstate(over="ignore")
+    def call(name, *arguments):
+        return functions[name](*(a if isinstance(a, int) else CheckedPointer(a) for a in arguments))
+
+    return SimpleNamespace(call=call)
+
+
+SOUP = """<! <? -- --!> / /> </svg </script <style> <template <SVG <a <link <base <area <p <div
+    class= has- nav rel= ugc style= display:none hidden alt= </p> </table> <table> <br>"""
+PIECES = st.sampled_from([piece.encode() for piece in (*f"{FRAGMENTS} {SOUP}".split(), *"    \n")])
+
+
+@settings(max_examples=500)
+@given(st.lists(PIECES | st.binary(max_size=3), min_size=10).map(b"".join), st.integers(0, 9))
+def test_the_kernel_stays_inside_its_arrays(checked_kernel, soup, cut):
+    body = soup[: len(soup) - cut]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(markup, "_KERNEL", checked_kernel)
+        checked = parse_page(body, links=True)
+    assert parse_page(body, links=True) == checked
+
+
+@pytest.mark.parametrize("opening", ["<!--x>", "<svg>", "<template>", "<i a='>", "<i></script>"])
+def test_what_is_never_closed_hides_nothing(opening):
+    assert parse(f"<p>{opening * 100_000}End").text.endswith("End")
+
+
+def test_code_is_cut_out_only_where_a_browser_sees_code():
+    page = parse(
+        """<p>Un<!-- <p> -->bro<!-->ken <svg-icon>icon</svg-icon><SCRIPT>x</scripts></SCRIPT >
+        <a title="<!-- a > <b" href=/kept>link</a><!-- --><svg><text>Drawn</text></svg><style>p{"""
+    )
+    assert (page.text, page.links) == ("Unbroken icon link", {"/kept": "link"})
 
 
 WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20)

@@ -5,18 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from edusift.documents.charsets import to_utf8
-from edusift.documents.links import MAX_LINKS, is_unfollowed, page_links
+from edusift.documents.links import MAX_LINKS, page_links, unfollowed
 from edusift.documents.main_text import main_text
-from edusift.documents.markup import (
-    NAMES,
-    VALUE,
-    PageError,
-    Tags,
-    among,
-    attribute_values,
-    plain_texts,
-    without_code,
-)
+from edusift.documents.markup import NAMES, PageError, Tags, among
 from edusift.errors import UsageError
 
 __all__ = ["Extractor", "Page", "PageError", "parse_page"]
@@ -29,9 +20,6 @@ MAX_TRAFILATURA_TAGS = 30_000
 _META_NAMES = frozenset({"robots", "edusift", "tdm-reservation"})
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
 _DECLARES = among("area base frame iframe link meta title")
-
-_ATTRIBUTE = re.compile(rb"([^\s=>]+)(?:\s*=\s*(%b))?" % VALUE)
-_TELLING = re.compile(rb"robots|edusift|tdm-|refresh|canonical|\+xml|\+json")
 _REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
@@ -62,7 +50,7 @@ def parse_page(
     Time and memory are linear in its size. Raises `PageError` if it has absurdly many tags.
     """
     whole = to_utf8(body, charset).replace(b"\0", b"")
-    tags = Tags(without_code(whole))
+    tags = Tags(whole)
     text = _trafilatura_text(whole) if extractor == "trafilatura" else main_text(tags)
     head = _Declarations(tags)
     return Page(
@@ -89,30 +77,30 @@ class _Declarations:
         found = (_DECLARES[tags.names] & ~tags.closing).nonzero()[0][:MAX_LINKS]
         names = [NAMES[number] for number in tags.names[found].tolist()]
         if "title" in names:
-            [title] = plain_texts(tags.texts(found[[names.index("title")]]))
-            self.title = title[:MAX_TITLE_CHARS] or None
-        for name, tag in zip(names, tags.written(found), strict=True):
-            if name not in ("meta", "link", "title") or _TELLING.search(tag.lower()):
-                self._note(name, tag)
+            title = found[[names.index("title")]]
+            self.title = tags.texts(title, title + 1)[0][:MAX_TITLE_CHARS] or None
+        spans = tags.attributes(found, "rel href src type name http-equiv content")
+        rows = zip(names, unfollowed(tags, spans[0]), *map(tags.values, spans), strict=True)
+        for name, is_unfollowed, rel, href, src, media_type, key, header, content in rows:
+            if name == "meta":
+                self._note_meta(key.lower(), header.lower(), content)
+            elif name == "link" and href:
+                self._note_link(rel.lower().split(), media_type.lower(), href)
+            elif name == "base":
+                self.base = self.base or href or None
+            elif name in ("area", "frame", "iframe") and not is_unfollowed:
+                self.links.append(href or src)
 
-    def _note(self, name: str, tag: bytes) -> None:
-        pairs = _ATTRIBUTE.findall(tag, 0, 10_000)[::-1]  # The first of a name counts.
-        keys = [key.lower().decode(errors="replace") for key, _ in pairs]
-        values = dict(zip(keys, attribute_values([value for _, value in pairs]), strict=True))
-        href, rel = values.get("href"), values.get("rel", "").lower().split()
-        if name == "meta":
-            key, content = values.get("name", "").lower(), values.get("content", "")
-            if key in _META_NAMES:
-                self.meta.setdefault(key, []).append(content)
-            elif values.get("http-equiv", "").lower() == "refresh":
-                self.links += target.groups() if (target := _REFRESH.match(content)) else ()
-        elif name == "base":
-            self.base = self.base or href or None
-        elif name != "link":
-            self.links += () if is_unfollowed(tag) else [href or values.get("src", "")]
-        elif href and "canonical" in rel:
+    def _note_meta(self, key: str, header: str, content: str) -> None:
+        if key in _META_NAMES:
+            self.meta.setdefault(key, []).append(content)
+        elif header == "refresh" and (target := _REFRESH.match(content)):
+            self.links.append(target[1])
+
+    def _note_link(self, rel: list[str], media_type: str, href: str) -> None:
+        if "canonical" in rel:
             self.canonical = self.canonical or href
-        elif href and "alternate" in rel and values.get("type", "").lower() in _FEED_TYPES:
+        elif "alternate" in rel and media_type in _FEED_TYPES:
             self.feeds.append(href)
 
 

@@ -1,8 +1,5 @@
 """A page's main text: choose the part that holds its prose, and have Resiliparse lay that out."""
 
-import re
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 from resiliparse.extract.html2text import extract_plain_text
@@ -30,30 +27,24 @@ _IS_ELEMENT = among(f"{_BOXES} {_CLUTTER} {_UNSEEN} h p span")
 _IS_REGION, _IS_BOX, _IS_BLOCK = map(among, (_REGIONS, _BOXES, _BLOCKS))
 _IS_CLUTTER, _IS_UNSEEN = map(among, (_CLUTTER, _UNSEEN))
 
-_CLUTTER_WORDS = frozenset(
-    b"""ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline caption comment
-    comments complementary consent contentinfo cookie cookies copyright credit date dialog disqus
-    footer gdpr login menu meta modal nav navbar navigation newsletter pager pagination popular
-    popup promo recommended related respond search share sharing sidebar signup skip social
-    sponsored sr subscribe subscription tags timestamp toc toolbar trending""".split()
-)
-_LABEL = re.compile(
-    rb""" (?:(?:class|id|role)=["']?([^"'>]+)|hidden[ =>]|style="[^">]*display: ?none)"""
-)
+_CLUTTER_WORDS = """ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline
+    caption comment comments complementary consent contentinfo cookie cookies copyright credit date
+    dialog disqus footer gdpr login menu meta modal nav navbar navigation newsletter pager
+    pagination popular popup promo recommended related respond search share sharing sidebar signup
+    skip social sponsored sr subscribe subscription tags timestamp toc toolbar trending"""
 # `has-sidebar` and `tag-social` name something other than the element that they are on.
-_FEATURE = re.compile(rb"\b(?:has|no|w|with|tag|category)[-_]\S*")
-_LETTERS = bytes(c if chr(c).isalpha() and c < 128 else 32 for c in range(256)).lower()
+_FEATURES = "category has no tag w with"
 
 _IS_LAYOUT = among(f"{_BLOCKS} address br caption center summary td th") & ~among("option title")
 
 
-def _forms(usual: str, **others: tuple[str, str]) -> NDArray[np.object_]:
+def _forms(usual: str, **others: tuple[str, str]) -> NDArray[np.bytes_]:
     """What the parser is given for each tag, by its name and whether it closes."""
     forms = [
         others.get(name, (usual.format("", name), usual.format("/", name))) if shown else ("", "")
         for name, shown in zip(NAMES, _IS_LAYOUT.tolist(), strict=True)
     ]
-    return np.array([[form.encode() for form in pair] for pair in forms], object)
+    return np.array(forms, np.bytes_)
 
 
 # Lists become plain blocks, since Resiliparse would indent every line by its depth.
@@ -80,20 +71,20 @@ class _Layout:
         self._unseen = self._depth(_IS_UNSEEN[self._names]) > 0
 
         self._text = tags.text_bytes * ~self._unseen
-        is_link = np.bincount(tags.link_of + 1, self._text) < _MAX_LINK_BYTES
+        is_link = np.bincount(tags.link_of, self._text) < _MAX_LINK_BYTES
         is_link[0] = False
-        self._linked = self._text * is_link[tags.link_of + 1]
+        self._linked = self._text * is_link[tags.link_of]
         block = _IS_BLOCK[tags.names].cumsum()
         in_links = np.bincount(block, self._linked)
         is_prose = np.bincount(block, self._text) - in_links >= np.maximum(in_links, _PROSE_BYTES)
         self._prose = self._text * is_prose[block]
         self._texts, self._proses = self._sums(self._text), self._sums(self._prose)
 
-        # Labels are costly to read, so each is read only once it can matter.
-        self._clutter = _IS_CLUTTER[self._names]
-        has_label = tags.ends[self._opens] - tags.starts[self._opens] > len("<p id=a>")
         is_wrapper = self._proses > max(_WRAPPER_SHARE * self._prose.sum(), _ARTICLE_BYTES)
-        self._unread = has_label & (self._texts > 0) & ~self._clutter & ~is_wrapper
+        self._named = _IS_CLUTTER[self._names]
+        self._clutter = self._named.copy()
+        unsure = ((self._texts > 0) & ~self._named & ~is_wrapper).nonzero()[0]
+        self._clutter[unsure] = _has_clutter_label(tags, self._opens[unsure])
 
     def everything(self) -> Flags:
         """All the text, even that meant for browsers without scripts or frames."""
@@ -108,7 +99,6 @@ class _Layout:
         if len(regions):
             first, last = self._opens[regions[-1]], self._closes[regions[-1]]
         inside = (self._opens > first) & (self._closes < last)
-        self._read_labels(inside)
 
         link_share = 1 if is_index else _LINK_SHARE
         menus = _IS_BOX[self._names] & (self._sums(self._linked) > link_share * self._texts)
@@ -116,30 +106,23 @@ class _Layout:
         half = worth[first:last].sum() / 2
         gone = self._depth(inside & (self._clutter | menus) & (worths < half)) > 0
         if (worth * gone)[first:last].sum() > half:  # A thread, say, made wholly of "comments".
-            gone = self._depth(inside & (_IS_CLUTTER[self._names] | menus) & (worths < half)) > 0
+            gone = self._depth(inside & (self._named | menus) & (worths < half)) > 0
         kept: Flags = ~(gone | self._unseen)
         kept[:first] = kept[last:] = False
         return kept
 
     def _worth(self) -> tuple[NDArray[np.float64], bool]:
         """How much the text after each tag speaks for its region, and if the page is an index."""
-        weight = self._weight(self._proses > 0)
+        weight = self._weight(self._named | (self._clutter & (self._proses > 0)))
         if (self._prose * weight).sum() < _ARTICLE_BYTES:
-            weight = self._weight(self._unread)
+            weight = self._weight(self._clutter)
             if (self._prose * weight).sum() < _INDEX_SHARE * (self._text * weight).sum():
                 return self._text * weight, True
         return np.maximum(self._prose, (self._text - self._linked) * _SHORT_WEIGHT) * weight, False
 
-    def _weight(self, wanted: Flags) -> NDArray[np.float64]:
-        """What the text after each tag counts for, going by the labels of the wanted elements."""
-        self._read_labels(wanted)
-        return (_CLUTTER_WEIGHT ** np.arange(10.0)).take(self._depth(self._clutter), mode="clip")
-
-    def _read_labels(self, wanted: Flags) -> None:
-        elements = (wanted & self._unread).nonzero()[0]
-        self._unread[elements] = False
-        written = self._tags.written(self._opens[elements])
-        self._clutter[elements] = [_is_clutter(tag[:1000]) for tag in written]
+    def _weight(self, clutter: Flags) -> NDArray[np.float64]:
+        """What the text after each tag counts for, given which elements are clutter."""
+        return (_CLUTTER_WEIGHT ** np.arange(10.0)).take(self._depth(clutter), mode="clip")
 
     def _sums(self, value: NDArray[np.number]) -> NDArray[np.number]:
         """For each element, the sum of a value over the tags that it spans."""
@@ -148,30 +131,29 @@ class _Layout:
 
     def _depth(self, elements: Flags) -> Integers:
         """For each tag, how many of the flagged elements span it."""
-        steps = np.zeros(len(self._tags.starts), np.intp)
+        steps = np.zeros(len(self._tags.names), np.intp)
         steps[self._opens[elements]] = 1
         steps[self._closes[elements]] = -1
         return steps.cumsum()
 
 
-@lru_cache(maxsize=2048)
-def _is_clutter(tag: bytes) -> bool:
-    """Whether an element's class, id or role calls it clutter, or it is hidden."""
-    labels = _LABEL.findall(tag)
-    words = _FEATURE.sub(b"", b" ".join(labels)).translate(_LETTERS).split()
-    return b"" in labels or not _CLUTTER_WORDS.isdisjoint(words)
+def _has_clutter_label(tags: Tags, opens: Integers) -> Flags:
+    """For each tag, whether its class, id or role calls it clutter, or it is hidden."""
+    values = tags.attributes(opens, "class id role style hidden")
+    labels, style, hidden = values[:3], values[3], values[4]
+    clutter: Flags = tags.mentions(labels, _CLUTTER_WORDS, unless_after=_FEATURES).any(axis=0)
+    styled = tags.mentions(style, "none").nonzero()[0]
+    for tag, rules in zip(styled.tolist(), tags.values(style[styled]), strict=True):
+        clutter[tag] |= "display:none" in rules.replace(" ", "")
+    return clutter | (hidden[:, 0] > 0)
 
 
 def _lay_out(tags: Tags, flags: Flags) -> str:
     """Text with its paragraphs, lists and tables. Only bare layout tags reach the parser."""
     kept = flags[:-1].nonzero()[0]
-    # A tag that shows nothing, with no text after it, need not be looked at.
-    kept = kept[_IS_LAYOUT[tags.names[kept]] | (tags.ends[kept] < tags.starts[kept + 1])]
     names = tags.names[kept]
     # The end tag of a dropped table must not end the table around it.
     names[_IS_LAYOUT[names] & tags.closing[kept] & ~flags[kept - 1]] = NAMES.index("p")
     forms = _NESTED_FORMS if _IS_LAYOUT[names].sum() <= _MAX_NESTED_TAGS else _FLAT_FORMS
-    parts = [b""] * (2 * len(kept))
-    parts[::2] = forms[names, tags.closing[kept].view(np.uint8)].tolist()
-    parts[1::2] = b"\0".join(tags.texts(kept)).replace(b"<", b"&lt;").split(b"\0")[: len(kept)]
-    return extract_plain_text(HTMLTree.parse_from_bytes(b"".join(parts)), list_bullets=False)
+    html = tags.rewritten(kept, forms[names, tags.closing[kept].view(np.uint8)])
+    return extract_plain_text(HTMLTree.parse_from_bytes(html), list_bullets=False)
