@@ -232,6 +232,19 @@ def test_what_is_never_closed_hides_nothing(opening):
     assert parse(f"<p>{opening * 100_000}End").text.endswith("End")
 
 
+def test_a_quote_left_open_ends_with_its_tag():
+    page = parse('<a href="/one>One</a> and <a href="/two?q=">two</a>')
+    assert (page.text, page.links) == ("One and two", {"/one": "One", "/two?q=": "two"})
+
+
+def test_labels_and_descriptions_are_read_however_they_are_written():
+    page = parse(
+        f"""<div>{PROSE}<P CLASS=Share>a</P><p hidden\n>b</p><p style='display : none'>c</p>
+        <a href=/x><IMG ALT="Newton's laws"></a></div>"""
+    )
+    assert (page.text, page.links) == ("\n\n".join([SENTENCE] * 15), {"/x": "Newton's laws"})
+
+
 def test_code_is_cut_out_only_where_a_browser_sees_code():
     page = parse(
         """<p>Un<!-- <p> -->bro<!-->ken <svg-icon>icon</svg-icon><SCRIPT>x</scripts></SCRIPT >

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from edusift.documents.charsets import to_utf8
 from edusift.documents.links import MAX_LINKS, page_links, unfollowed
 from edusift.documents.main_text import main_text
@@ -20,6 +22,8 @@ MAX_TRAFILATURA_TAGS = 30_000
 _META_NAMES = frozenset({"robots", "edusift", "tdm-reservation"})
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
 _DECLARES = among("area base frame iframe link meta title")
+_ALWAYS_MATTERS = among("area base frame iframe")
+_TELLING = "alternate canonical edusift refresh robots tdm"
 _REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
@@ -75,13 +79,19 @@ class _Declarations:
         self.links: list[str] = []
         self.meta: dict[str, list[str]] = {}
         found = (_DECLARES[tags.names] & ~tags.closing).nonzero()[0][:MAX_LINKS]
-        names = [NAMES[number] for number in tags.names[found].tolist()]
-        if "title" in names:
-            title = found[[names.index("title")]]
+        title = found[tags.names[found] == NAMES.index("title")][:1]
+        if len(title):
             self.title = tags.texts(title, title + 1)[0][:MAX_TITLE_CHARS] or None
-        spans = tags.attributes(found, "rel href src type name http-equiv content")
-        rows = zip(names, unfollowed(tags, spans[0]), *map(tags.values, spans), strict=True)
-        for name, is_unfollowed, rel, href, src, media_type, key, header, content in rows:
+        spans = tags.attributes(found, "rel name http-equiv content href src type")
+        # Most `<meta>` and `<link>` tags say nothing to a crawler, and need not be decoded.
+        matters = _ALWAYS_MATTERS[tags.names[found]] | tags.mentions(spans[:3], _TELLING).any(
+            axis=0
+        )
+        found, spans = found[matters], spans[:, matters]
+        columns = np.array(tags.values(spans.reshape(-1, 2)), object).reshape(spans.shape[:2])
+        rows = zip(tags.names[found], unfollowed(tags, spans[0]), *columns, strict=True)
+        for number, is_unfollowed, rel, key, header, content, href, src, media_type in rows:
+            name = NAMES[number]
             if name == "meta":
                 self._note_meta(key.lower(), header.lower(), content)
             elif name == "link" and href:

@@ -51,7 +51,8 @@ def among(names: str) -> Flags:
 class Tags:
     """The tags of a page in UTF-8, less its comments, scripts, styles, drawings and templates.
 
-    A first and a last tag of no name are added, so that all of the text follows some tag.
+    A first and a last tag of no name are added, so that all of the text follows some tag. The page
+    must hold no NUL, which is what separates values while they are decoded together.
     """
 
     def __init__(self, html: bytes) -> None:
@@ -129,6 +130,8 @@ def _spans(starts: Integers, stops: Integers) -> Spans:
 
 
 def _join(source: NDArray[np.uint8], spans: Spans, leads: NDArray[np.bytes_]) -> bytes:
+    if not len(spans):
+        return b""
     out = np.empty((spans[:, 1] - spans[:, 0]).sum() + leads.nbytes, np.uint8)
     spans = np.ascontiguousarray(spans)
     size = _KERNEL.call("join", source, spans, len(spans), leads, leads.itemsize, out)
@@ -137,7 +140,8 @@ def _join(source: NDArray[np.uint8], spans: Spans, leads: NDArray[np.bytes_]) ->
 
 def _separated(source: NDArray[np.uint8], spans: Spans) -> str:
     """Each span after a NUL, so that all can be decoded at once. UTF-8 never has the byte FF."""
-    return _join(source, spans, np.full(len(spans), b"\xff")).replace(b"\xff", b"\0").decode()
+    leads = np.frombuffer(b"\xff" * len(spans), "S1")
+    return _join(source, spans, leads).replace(b"\xff", b"\0").decode()
 
 
 @cache

@@ -47,9 +47,11 @@ def _value(html: Bytes, at: int, end: int) -> tuple[int, int]:
     while at < end and html[at] <= _SPACE:
         at += 1
     if at < end and (html[at] == _QUOTE or html[at] == _APOSTROPHE):
-        stop = _find(html, at + 1, end, html[at])
-        if stop < end:  # Only the last quote of a kind fails this, so time stays linear.
-            return at + 1, stop
+        at += 1
+        stop = _find(html, at, end, html[at - 1])
+        # A quote that was left open runs past its tag, up to the one that opens another value.
+        if stop < end and (html[stop - 1] != _EQUALS or _find(html, at, stop, _GREATER) == stop):
+            return at, stop
     stop = at
     while stop < end and html[stop] > _SPACE and html[stop] != _GREATER:
         stop += 1
@@ -207,7 +209,8 @@ def join(source: Bytes, spans: Integers, count: int, leads: Bytes, width: int, o
                 break
             out[size] = leads[at]
             size += 1
-        for at in range(spans[2 * span], spans[2 * span + 1]):
-            out[size] = source[at]
-            size += 1
+        start, length = spans[2 * span], spans[2 * span + 1] - spans[2 * span]
+        for index in range(length):
+            out[size + index] = source[start + index]
+        size += length
     return size
