@@ -16,7 +16,7 @@ _CACHED = 100_000
 _REPEATS = 20  # A scorer marks short texts down, so it is shown a link's words many times over.
 _WORD_WEIGHT, _FOLDER_WEIGHT = 0.4, 0.7
 _FOLDER_LEVELS = 3
-_LETTERS = bytes(c if c > 127 or chr(c).isalpha() else 32 for c in range(256)).lower()
+_LETTERS = bytes(c if c > 127 or chr(c).isalpha() else 32 for c in range(256))
 _ENDING = re.compile(r"\.\w{2,5}$")
 _DIGIT = re.compile(r"\d")
 
@@ -30,12 +30,14 @@ class Clues(NamedTuple):
     is_name: bool
 
 
-def word_buckets(text: str) -> list[int]:
-    return _buckets(set(_words(text)))
+def word_buckets(text: str) -> tuple[list[int], list[int]]:
+    """The buckets of a text's words, and of those that it writes in lower case."""
+    written = set(text.encode().translate(_LETTERS).split())
+    return _buckets(set(map(bytes.lower, written))), _buckets(filter(bytes.islower, written))
 
 
 def _words(text: str) -> list[bytes]:
-    return text.encode().translate(_LETTERS).split()
+    return text.encode().lower().translate(_LETTERS).split()
 
 
 def _buckets(names: Iterable[bytes], group: int = 0) -> list[int]:

@@ -23,16 +23,17 @@ _Floats = NDArray[np.float64]
 _PRIORS = {
     "constant": (0.0, 1.0),
     "the parents' merit": (0.8, 0.05),
-    "the number of parents": (0.0, 0.05),
+    "the number of parents": (0.1, 0.01),
     "the domain's merit": (0.0, 0.05),
     "the scorer's opinion of its words": (0.05, 0.01),
     "the merit of pages that use its words": (0.5, 0.05),
+    "how often its words are in lower case, as ideas are and names are not": (0.0, 0.2),
     "how many pages use its rarest word": (0.0, 0.005),
     "a digit in the anchor": (0.0, 0.2),
     "a name for an anchor": (0.0, 0.2),
 }
 _PRIOR_PAGES = 3
-_NOISE = 1.0
+_NOISE = 0.5
 _DRIFT = 1e-6  # Variance that comes back with each lesson, so that learning never stops.
 _FLOOR, _CEILING = 0.15, 1.01
 _READ_CHARS = 6000
@@ -47,6 +48,7 @@ _STATE = np.dtype(
         ("clue_variances", "<f4", BUCKETS),
         ("word_pages", "<f4", BUCKETS + 1),  # The last entry stands for every page.
         ("word_merits", "<f4", BUCKETS + 1),
+        ("word_lower_pages", "<f4", BUCKETS),
     ]
 )
 
@@ -108,13 +110,16 @@ class LinkModel:
     def read(self, pages: Iterable[tuple[str, float]]) -> None:
         """Note the words of scored pages: a link named by the words of good ones is promising."""
         counts, merits = self._state["word_pages"], self._state["word_merits"]
+        lower_counts = self._state["word_lower_pages"]
         for text, score in islice(pages, 0, None, 1 if counts[-1] < _EVERY_PAGE_UNTIL else 8):
-            buckets = np.array([*word_buckets(text[:_READ_CHARS]), BUCKETS])
+            words, in_lower_case = word_buckets(text[:_READ_CHARS])
+            buckets = np.array([*words, BUCKETS])
+            lower_counts[in_lower_case] += 1
             counts[buckets] += 1
             merits[buckets] += self.merit(score)
         if counts[-1] > _REMEMBERED_PAGES:
-            counts /= 2
-            merits /= 2
+            for sums in (counts, merits, lower_counts):
+                sums /= 2
 
     def _measures(
         self, links: Sequence[Link], clues: Sequence[Clues], means: Sequence[float]
@@ -127,6 +132,7 @@ class LinkModel:
         counts, merits = self._state["word_pages"], self._state["word_merits"]
         usual = merits[-1] / max(counts[-1], 1)
         leads = (merits[words] - usual * counts[words]) / (counts[words] + _PRIOR_PAGES)
+        lower_shares = self._state["word_lower_pages"][words] / (counts[words] + 1)
         lengths = np.bincount(owners, minlength=len(links))
         rarest = np.where(lengths, counts[-1], 0)
         np.minimum.at(rarest, owners, counts[words])
@@ -138,6 +144,7 @@ class LinkModel:
                 base,
                 np.nan_to_num(self.merit(opinion)),
                 np.bincount(owners, leads, len(links)) / np.maximum(lengths, 1),
+                np.bincount(owners, lower_shares, len(links)) / np.maximum(lengths, 1),
                 np.log1p(rarest),
                 has_digit,
                 is_name,
