@@ -4,7 +4,7 @@
 
 Both crawl the same replay to its end with the default model, and store the text. Every process of
 the crawler counts, start-up included; the server's does not. `benchmarks.scrapy_peer` says how to
-install Scrapy. The last rows add tagging, and 200 ms of latency on each host.
+install Scrapy. Further rows give edusift a larger site than its budget, tagging, and latency.
 """
 
 import argparse
@@ -14,22 +14,23 @@ from pathlib import Path
 from benchmarks.commands import crawl_of, new_home, print_table
 from benchmarks.replay import serve
 from benchmarks.scrapy_peer import crawl_with_scrapy
-from benchmarks.sites import Site, modern
+from benchmarks.sites import modern
 from edusift.scoring.sources import DEFAULT_MODEL
 
 
-def measure(site: Site, scrapy: Path | None) -> Iterator[tuple[str, int, float, float]]:
-    pages = len(site.pages)
+def measure(data: Path, pages: int, scrapy: Path | None) -> Iterator[tuple[str, int, float, float]]:
+    site = modern(data, pages)
     if scrapy:
         with serve(site) as replay:
             peer = crawl_with_scrapy(scrapy.absolute(), replay.seeds, DEFAULT_MODEL, pages)
         yield "Scrapy", peer.pages, peer.cpu_s, peer.wall_s
-    for name, latency_s, flags in (
-        ("edusift", 0, ["--no-tags"]),
-        ("edusift, tagging too", 0, []),
-        ("edusift, 200 ms latency", 0.2, ["--no-tags"]),
+    for name, own_site, latency_s, flags in (
+        ("edusift", site, 0, ["--no-tags"]),
+        ("edusift, choosing from three times the pages", modern(data, 3 * pages), 0, ["--no-tags"]),
+        ("edusift, tagging too", site, 0, []),
+        ("edusift, 200 ms of latency", site, 0.2, ["--no-tags"]),
     ):
-        with serve(site, latency_s=latency_s) as replay, new_home() as home:
+        with serve(own_site, latency_s=latency_s) as replay, new_home() as home:
             timing = home.run(*crawl_of(replay.seeds, pages, *flags))
             yield name, home.status()["documents"]["stored"], timing.cpu_s, timing.wall_s
 
@@ -38,9 +39,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--scrapy", type=Path, metavar="PYTHON")
-    parser.add_argument("--pages", type=int, default=20_000)
+    parser.add_argument("--pages", type=int, default=10_000)
     arguments = parser.parse_args()
-    results = measure(modern(arguments.data, arguments.pages), arguments.scrapy)
+    results = measure(arguments.data, arguments.pages, arguments.scrapy)
     print_table(
         ["crawler", "pages", "CPU s", "wall s", "pages a CPU-second", "pages a second"],
         (

@@ -141,11 +141,14 @@ def _has_clutter_label(tags: Tags, opens: Integers) -> Flags:
     """For each tag, whether its class, id or role calls it clutter, or it is hidden."""
     values = tags.attributes(opens, "class id role style hidden")
     labels, style, hidden = values[:3], values[3], values[4]
-    clutter: Flags = tags.mentions(labels, _CLUTTER_WORDS, unless_after=_FEATURES).any(axis=0)
+    clutter: Flags = np.asarray(
+        tags.mentions(labels, _CLUTTER_WORDS, unless_after=_FEATURES).any(0)
+    )
     styled = tags.mentions(style, "none").nonzero()[0]
     for tag, rules in zip(styled.tolist(), tags.values(style[styled]), strict=True):
         clutter[tag] |= "display:none" in rules.replace(" ", "")
-    return clutter | (hidden[:, 0] > 0)
+    clutter |= hidden[:, 0] > 0
+    return clutter
 
 
 def _lay_out(tags: Tags, flags: Flags) -> str:
