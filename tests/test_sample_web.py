@@ -4,8 +4,8 @@ from http.client import HTTPConnection
 from urllib.parse import urljoin, urlsplit
 
 import pytest
-from protego import Protego
 
+from edusift.crawling.robots import Robots
 from edusift_producers.sample_web import serve
 
 
@@ -48,7 +48,7 @@ def test_one_link_is_dead(web):
 
 def test_robots_txt_forbids_one_linked_page(web):
     def allowed(url):
-        return Protego.parse(get(urljoin(url, "/robots.txt"))[1]).can_fetch(url, "edusift")
+        return Robots.parse(get(urljoin(url, "/robots.txt"))[1].encode()).allows(url)
 
     assert [urlsplit(url).path for url in web if not allowed(url)] == ["/answers"]
 

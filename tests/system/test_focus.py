@@ -19,9 +19,9 @@ def test_a_budget_goes_to_good_domains_after_a_trial_for_each(user, web, delay):
     for name, write in kinds.items():
         web.sites[name]["/"] = html(write(name), list(web.sites[name]))
     web.sites["hub"] = {"/": html(sport("hub"), homes)}
-    user.crawl(web.url("hub"), "--max-pages", 120, "--delay", delay, "--no-tags")
+    user.crawl(web.url("hub"), "--max-pages", 150, "--delay", delay, "--no-tags")
     pages = pages_by_site(web)
-    assert pages["good"] >= 85
+    assert pages["good"] >= 95  # Breadth-first gives it a third.
     assert min(pages.values()) >= 1
 
 

@@ -77,12 +77,12 @@ def _describe(summary: Summary, low: int, high: int) -> Facts:
             {"from": a, "to": b, **between(a, b), "samples": samples(a, b)}
             for a, b in pairwise(steps(_BANDS))
         ],
-        **_domains(summary, high),
+        **_domains(summary, mean or 0, high),
     }
 
 
-def _domains(summary: Summary, top_score: int) -> Facts:
-    """The best are those most surely good, and the worst those most surely bad."""
+def _domains(summary: Summary, corpus_mean: float, top_score: int) -> Facts:
+    """Above the corpus's mean, those most surely good; below it, those most surely bad."""
     tallies = summary.domains
     means = {name: round(tally.total / tally.pages, 6) for name, tally in tallies.items()}
 
@@ -92,9 +92,9 @@ def _domains(summary: Summary, top_score: int) -> Facts:
     def facts(names: list[str]) -> list[Facts]:
         return [{"domain": n, "pages": tallies[n].pages, "mean": means[n]} for n in names]
 
-    shown = min(2 * _DOMAINS, len(tallies))
-    worst = heapq.nsmallest(shown // 2, tallies, by_end(1))
-    best = heapq.nlargest(shown - len(worst), tallies.keys() - worst, by_end(0))
+    above = {name for name, mean in means.items() if mean >= round(corpus_mean, 6)}
+    best = heapq.nlargest(_DOMAINS, above, by_end(0))
+    worst = heapq.nsmallest(_DOMAINS, tallies.keys() - above, by_end(1))
     return {"domains": len(tallies), "best_domains": facts(best), "worst_domains": facts(worst)}
 
 

@@ -67,6 +67,7 @@ class Client:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0,
+                keepalive_timeout=5,
                 ttl_dns_cache=300,
                 resolver=self._resolver,
                 # The user chose the proxy, and it is the only peer then.

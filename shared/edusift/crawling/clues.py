@@ -22,7 +22,7 @@ _DIGIT = re.compile(r"\d")
 
 
 class Clues(NamedTuple):
-    buckets: list[int]  # Of its words and of the folders that it lies in,
+    buckets: list[int]  # Of its words, then of its folders down to its own,
     weights: list[float]  # with each group scaled to the same length.
     words: list[int]  # The buckets of the words that name its page.
     opinion: float  # The scorer's, of those words; NaN if it has none.

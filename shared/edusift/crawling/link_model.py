@@ -34,6 +34,7 @@ _PRIORS = {
 }
 _PRIOR_PAGES = 3
 _NOISE = 0.5
+_CURIOSITY = 0.4  # Merit lent to a folder of which nothing is known, so that it gets a trial.
 _DRIFT = 1e-6  # Variance that comes back with each lesson, so that learning never stops.
 _FLOOR, _CEILING = 0.15, 1.01
 _READ_CHARS = 6000
@@ -83,6 +84,8 @@ class LinkModel:
         values = np.fromiter(chain.from_iterable(own.weights for own in clues), float)
         merits = self.merit(means) + measures @ self._state["weights"]
         merits += np.bincount(owners, self._state["clue_weights"][buckets] * values, len(links))
+        folders = [own.buckets[-1] for own in clues]
+        merits += _CURIOSITY * np.sqrt(self._state["clue_variances"][folders])
         odds = np.exp(merits.clip(-20, 20))
         scores = self._top_score * (_CEILING * odds - _FLOOR) / (1 + odds)
         return list((scores - np.array(means)).tolist())

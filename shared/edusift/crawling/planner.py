@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, select, update
+from sqlalchemy import Connection, select, update
 
 from edusift.crawling import frontier
 from edusift.crawling.crawls import Crawl
@@ -25,6 +25,7 @@ _MIN_WINDOW, _MAX_WINDOW = 8, 2000
 _PAGES_FOR_A_WIDER_WINDOW = 8
 _MARGIN = 0.25
 _PROMPT_S = 2.5
+_NO_BAR = -1e9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +62,7 @@ def plan(db: Connection, crawl: Crawl, *, slots: int, just_started: int) -> list
         for name, host in free.items()
         if not worths[name].refusal
         for priority, key in frontier.best(
-            db, crawl.id, name, min(room, _visit_links(crawl, host), 2 + worths[name].pages)
+            db, crawl.id, name, min(room, _visit_links(crawl, host), 2 + worths[name].pages // 2)
         )
     ]
     chosen = [key for value, key in heapq.nlargest(room, offers) if value >= bar]
@@ -96,18 +97,21 @@ def _bar(db: Connection, crawl: Crawl, *, awaits_scores: bool) -> float:
     """The least value worth a place in the budget now.
 
     Without a bar, poor hosts would use the budget up while good ones wait out their delay. There
-    is none when the budget is ample, or when the better links are all on slow hosts.
+    is none when the budget is ample, and a slow host does not set it.
     """
     settings, visits = crawl.settings, tables.jobs.c
     is_ample = crawl.pages_left is None or crawl.has_room_for_all
     if is_ample or settings.strategy is not Strategy.FOCUSED:
-        return -1e9
-    bar = crawl.recent_score - _MARGIN
-    is_prompt = (visits.not_before < now(db) + settings.delay_s + _PROMPT_S) & (
-        (visits.state == State.WAITING) | (visits.not_before > now(db) - _PROMPT_S)
-    )
-    better = exists().where(crawl.has_jobs(Kind.VISIT), visits.priority >= bar, is_prompt)
-    return bar if awaits_scores or db.scalar(select(better)) else -1e9
+        return _NO_BAR
+    if awaits_scores:
+        return crawl.recent_score - _MARGIN
+    moment = now(db)
+    best = select(visits.priority).where(visits.crawl == crawl.id, visits.kind == Kind.VISIT)
+    best = best.order_by(visits.priority.desc()).limit(1)
+    soon = visits.state == State.WAITING, visits.not_before < moment + settings.delay_s + _PROMPT_S
+    lately = visits.state == State.RUNNING, visits.not_before > moment - _PROMPT_S
+    prompt = [priority for where in (soon, lately) for priority in db.scalars(best.where(*where))]
+    return float(min(crawl.recent_score, max(prompt, default=_NO_BAR))) - _MARGIN
 
 
 def _free_hosts(db: Connection, crawl: Crawl, names: Sequence[str]) -> dict[str, Record]:

@@ -25,7 +25,8 @@ from edusift.store.database import Store
 from edusift.store.dialects import now
 from edusift.store.jobs import Job
 
-_RECENT_PAGES = 12
+# The recent score rises faster than it falls, so that poor pages cannot keep their own bar low.
+_RISING_PAGES, _FALLING_PAGES = 8, 18
 _MAX_ANCHOR_CHARS = 200
 _SAVE_EVERY_S = 30
 
@@ -105,7 +106,7 @@ def _learn(
         model.read((text, score) for text, score in pages if score is not None)
     recent = crawl.recent_score
     for score in yields:
-        recent += (score - recent) / _RECENT_PAGES
+        recent += (score - recent) / (_RISING_PAGES if score > recent else _FALLING_PAGES)
     crawls.change(db, crawl.id, recent_score=recent)
 
 
