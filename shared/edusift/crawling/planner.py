@@ -23,6 +23,7 @@ VISIT_S = 1.0
 _MAX_VISIT_LINKS = 32
 _MIN_WINDOW, _MAX_WINDOW = 8, 2000
 _PAGES_FOR_A_WIDER_WINDOW = 8
+_WINDOWS_IN_A_BUDGET = 40
 _MARGIN = 0.25
 _PROMPT_S = 2.5
 _NO_BAR = -1e9
@@ -86,11 +87,14 @@ def reserve_host(db: Connection, name: str, seconds: float) -> bool:
 def _window(crawl: Crawl) -> int:
     """How many pages may be under way before their scores are in.
 
-    While a crawl knows little, each score changes its mind, so the window starts narrow.
+    While a crawl knows little, each score changes its mind, so the window starts narrow,
+    unless its budget is so large that a few early guesses do not matter.
     """
     if crawl.settings.strategy is Strategy.BREADTH:
         return _MAX_WINDOW
-    return min(_MIN_WINDOW + crawl.pages // _PAGES_FOR_A_WIDER_WINDOW, _MAX_WINDOW)
+    by_knowledge = _MIN_WINDOW + crawl.pages // _PAGES_FOR_A_WIDER_WINDOW
+    by_budget = (crawl.settings.budget or 0) // _WINDOWS_IN_A_BUDGET
+    return min(max(by_knowledge, by_budget), _MAX_WINDOW)
 
 
 def _bar(db: Connection, crawl: Crawl, *, awaits_scores: bool) -> float:
