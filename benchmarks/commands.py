@@ -17,11 +17,8 @@ EDUSIFT = str(Path(sys.executable).with_name("edusift"))
 
 @dataclass(frozen=True)
 class Timing:
-    """`peak_mb` is that of the largest process."""
-
     cpu_s: float
     wall_s: float
-    peak_mb: float
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Home:
             if process.returncode:
                 log.seek(0)
                 sys.exit(f"edusift {arguments[0]} failed:\n{log.read().decode()}")
-        return Timing(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
+        return Timing(usage.ru_utime + usage.ru_stime, wall_s)
 
     def rows(self, *arguments: object) -> list[Any]:
         with self.start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

@@ -38,9 +38,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     print_table(
-        ["command", "articles", "s", "peak MB of a process"],
+        ["command", "articles", "s"],
         (
-            (f"`{command}`", f"{size:,}" if size else "", f"{t.wall_s:.2f}", f"{t.peak_mb:.0f}")
+            (f"`{command}`", f"{size:,}" if size else "", f"{t.wall_s:.2f}")
             for command, size, t in measure(parser.parse_args().data)
         ),
     )
