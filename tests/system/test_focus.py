@@ -12,8 +12,9 @@ def pages_by_site(web):
     return Counter({site: len(web.paths(site)) for site in web.sites})
 
 
-@pytest.mark.parametrize("delay", [0, 0.05])
-def test_a_budget_goes_to_good_domains_after_a_trial_for_each(user, web, delay):
+# With a delay, the middling site may get the turns that the good one waits out.
+@pytest.mark.parametrize(("delay", "least_good"), [(0, 110), (0.05, 65)])
+def test_a_budget_goes_to_good_domains_after_a_trial_for_each(user, web, delay, least_good):
     kinds = {"good": science, "middling": sport, "junk": spam}
     homes = [web.add_tree(name, 150, write)[0] for name, write in kinds.items()]
     for name, write in kinds.items():
@@ -21,7 +22,8 @@ def test_a_budget_goes_to_good_domains_after_a_trial_for_each(user, web, delay):
     web.sites["hub"] = {"/": html(sport("hub"), homes)}
     user.crawl(web.url("hub"), "--max-pages", 150, "--delay", delay, "--no-tags")
     pages = pages_by_site(web)
-    assert pages["good"] >= 95  # Breadth-first gives it a third.
+    assert pages["good"] >= least_good
+    assert pages["junk"] <= 15
     assert min(pages.values()) >= 1
 
 
