@@ -13,6 +13,7 @@ from edusift.documents.urls import normalise_url
 from edusift.errors import FileError, UsageError
 from edusift.store import domains
 from edusift.store.collections import Collection
+from edusift.store.scores import is_current_score
 from edusift.store.tables import documents, scores, tallies
 
 _URLS_FOR_A_DOMAIN = 5
@@ -100,8 +101,7 @@ def _best_urls(db: Connection, collection: Collection, domain: str) -> Iterable[
         documents.c.host.in_(theirs.with_only_columns(tallies.c.host)),
         documents.c.collection.concat("") == collection.name,  # So that the host's index is used.
         documents.c.withdrawn.is_(None),
-        scores.c.document == documents.c.key,
-        scores.c.scorer == collection.scorer,
+        is_current_score(collection),
         scores.c.score.is_not(None),
     )
     in_shards = theirs.with_only_columns(tallies.c.best_score, tallies.c.best_url)

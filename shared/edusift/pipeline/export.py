@@ -18,6 +18,7 @@ from edusift.store.bulk import Record
 from edusift.store.collections import Collection
 from edusift.store.database import Store
 from edusift.store.dialects import now
+from edusift.store.scores import is_current_score
 from edusift.store.tables import documents, scores, tags, texts
 
 _BATCH_ROWS = 500
@@ -98,13 +99,12 @@ def _write(rows: Iterator[dict[str, Any]], output: str, format: str | None, over
 
 
 def _rows_of(collection: Collection) -> Select[*tuple[Any, ...]]:
-    is_scored = (scores.c.document == documents.c.key) & (scores.c.scorer == collection.scorer)
     # Concatenating keeps SQLite off this column's index, which would mean a sort for each batch.
     is_ours = documents.c.collection.concat("") == collection.name
     return (
         select(documents, texts.c.text, *scores.c["score", "scorer"], tags.c.tags)
         .join_from(documents, texts, texts.c.document == documents.c.key)
-        .outerjoin(scores, is_scored)
+        .outerjoin(scores, is_current_score(collection))
         .outerjoin(tags, HAS_CURRENT_TAGS)
         .where(is_ours, documents.c.withdrawn.is_(None))
     )

@@ -11,6 +11,7 @@ from edusift.pipeline.tagging import HAS_CURRENT_TAGS
 from edusift.store import bulk, tables
 from edusift.store.collections import Collection
 from edusift.store.jobs import Kind, Queue, State
+from edusift.store.scores import is_current_score
 from edusift.store.tables import documents, jobs, links, scores, tags
 
 _LISTED_FAILURES = 100
@@ -46,14 +47,15 @@ def describe_crawl(db: Connection, crawl: Crawl) -> dict[str, Any]:
 
 
 def _documents(db: Connection, collection: Collection) -> dict[str, int]:
-    is_scored = (scores.c.document == documents.c.key) & (scores.c.scorer == collection.scorer)
     counts = select(
         func.count().label("stored"),
         func.count(scores.c.score).label("scored"),
         (func.count(scores.c.document) - func.count(scores.c.score)).label("other_language"),
         func.count(tags.c.document).label("tagged"),
         func.count(documents.c.withdrawn).label("withdrawn"),
-    ).select_from(documents.outerjoin(scores, is_scored).outerjoin(tags, HAS_CURRENT_TAGS))
+    ).select_from(
+        documents.outerjoin(scores, is_current_score(collection)).outerjoin(tags, HAS_CURRENT_TAGS)
+    )
     return dict(db.execute(counts.where(documents.c.collection == collection.name)).one()._mapping)
 
 

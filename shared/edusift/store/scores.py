@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from edusift.scoring.tally import Tally
-from edusift.store import bulk, collections, domains
+from edusift.store import bulk, collections, domains, tables
 from edusift.store.bulk import Record
 from edusift.store.collections import Collection
 from edusift.store.tables import scores
+
+
+def is_current_score(collection: Collection) -> ColumnElement[bool]:
+    """Joins a document to its score by the collection's present model."""
+    return (scores.c.document == tables.documents.c.key) & (scores.c.scorer == collection.scorer)
 
 
 def find(db: Connection, scorer: str, keys: Iterable[int]) -> dict[int, float | None]:
